@@ -1,0 +1,33 @@
+"""The kinds of array that pass between the parts. One sample a row, everywhere."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Grey images, (count, height, width), from 0 to WHITE. Sixteen bits keep the detail that
+# averaging recovers when a dark 8-bit picture is reduced.
+Images: TypeAlias = NDArray[np.uint16]
+WHITE = 65535
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+def as_rows(images: Images) -> Floats:
+    """Flatten each image to a row of values from 0 to 1."""
+    count, height, width = images.shape
+    return np.multiply(images.reshape(count, height * width), 1 / WHITE, dtype=np.float32)
+
+
+def row_norms(rows: Floats) -> Floats:
+    """Euclidean length along the last axis."""
+    norms: Floats = np.sqrt(np.vecdot(rows, rows))
+    return norms
+
+
+def unit_rows(rows: Floats) -> Floats:
+    """Scale each row to unit length; a row of zeros stays as it is."""
+    norms = row_norms(rows)[..., None]
+    return rows / np.where(norms > 0, norms, 1)

@@ -1,0 +1,37 @@
+"""Images of one size, each with a label and the name of its source."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from srcli.arrays import Images, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledImages:
+    pixels: Images
+    labels: tuple[str, ...]
+    sources: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The distinct labels, in order of first appearance."""
+        return tuple(dict.fromkeys(self.labels))
+
+    @cached_property
+    def classes(self) -> Ints:
+        """For each image, the position of its label in `names`."""
+        positions = {name: position for position, name in enumerate(self.names)}
+        return np.array([positions[label] for label in self.labels], dtype=np.intp)
+
+    def select(self, indices: Ints) -> "LabelledImages":
+        """The images at `indices`, in that order."""
+        return LabelledImages(
+            self.pixels[indices],
+            tuple(self.labels[index] for index in indices),
+            tuple(self.sources[index] for index in indices),
+        )

@@ -1,0 +1,55 @@
+"""Spread work over threads, with BLAS held to one thread in each so that they don't compete."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_WORKER = "srcli-worker"
+_jobs: int | None = None
+
+
+def set_jobs(count: int | None) -> None:
+    """Use this many threads, here and in BLAS; None means every CPU that the process may use."""
+    global _jobs
+    _jobs = count
+    threadpool_limits(jobs())
+
+
+def jobs() -> int:
+    """The number of threads to use."""
+    if _jobs is not None:
+        return _jobs
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Yield `work(item)` in order, running only a few items ahead of the reader."""
+    if jobs() == 1 or threading.current_thread().name.startswith(_WORKER):
+        yield from map(work, items)
+        return
+    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(jobs(), _WORKER)
+    try:
+        with threadpool_limits(1):
+            for item in items:
+                pending.append(pool.submit(work, item))
+                if len(pending) > 2 * jobs():
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def chunks(count: int, most: int) -> list[slice]:
+    """Cut `count` rows into runs of at most `most`, with at least one for every thread."""
+    length = max(1, min(most, -(-count // jobs())))
+    return [slice(start, min(start + length, count)) for start in range(0, count, length)]

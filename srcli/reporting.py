@@ -1,0 +1,33 @@
+"""How the inner parts tell of notices and long work without knowing who listens."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+
+class Reporter:
+    """Hears everything and shows nothing. The command line installs one that prints."""
+
+    def notice(self, message: str) -> None:
+        """Something that the user should know, in one line of plain text."""
+
+    @contextmanager
+    def progress(self, description: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        """Long work; the caller passes each number of finished steps to what this yields."""
+        yield lambda steps: None
+
+
+_reporter = Reporter()
+
+
+def install(reporter: Reporter) -> None:
+    """Send all later reports to `reporter`."""
+    global _reporter
+    _reporter = reporter
+
+
+def notice(message: str) -> None:
+    _reporter.notice(message)
+
+
+def progress(description: str, total: int | None) -> AbstractContextManager[Callable[[int], None]]:
+    return _reporter.progress(description, total)
