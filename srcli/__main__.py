@@ -1,0 +1,3 @@
+from srcli.cli.main import main
+
+main()

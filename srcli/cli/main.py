@@ -1,0 +1,109 @@
+"""The entry point: find the command, run it, and turn the way it ends into an exit status."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from srcli import __version__, reporting
+from srcli.cli import console
+from srcli.cli.groups import expand_groups
+from srcli.cli.status import Status
+from srcli.errors import SrcliError
+
+# Each is a function in the module of the same name, whose docstring is its help.
+COMMANDS: tuple[str, ...] = ()
+
+_SECONDS_TO_TIDY_UP = 1.0
+
+
+def main() -> NoReturn:
+    """Run as a process."""
+    _enforce_interrupts()
+    status = run(sys.argv[1:])
+    if status in (Status.INTERRUPTED, Status.PIPE_CLOSED):
+        os._exit(status)  # A normal exit would wait for threads whose results nobody wants.
+    sys.exit(status)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    reporting.install(console.REPORTER)
+    try:
+        command = typer.main.get_command(_application(arguments))
+        return command.main(arguments, "srcli", standalone_mode=False) or Status.DONE
+    except KeyboardInterrupt:
+        return Status.INTERRUPTED
+    except Exception as error:
+        if os.environ.get("SRCLI_TRACEBACK"):
+            traceback.print_exc()
+        console.error(_describe(error))
+        return Status.ERROR
+
+
+def _application(arguments: Sequence[str]) -> typer.Typer:
+    # Plain help: rich's would take longer to import than everything that `info` needs.
+    application = typer.Typer(
+        rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
+    )
+    application.callback(invoke_without_command=True)(_srcli)
+    # A command that is named does not pay for importing the others.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        command = getattr(import_module(f"srcli.cli.{name}"), name)
+        application.command(name)(expand_groups(command))
+    return application
+
+
+def _srcli(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    """Recognise faces and objects by sparse representation.
+
+    \b
+    Example:
+      srcli enroll people.h5 sample_data/gallery
+      srcli identify people.h5 sample_data/probes
+    """
+    if version:
+        console.write(f"srcli {__version__}\n")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help(), err=True)
+        raise typer.Exit(Status.ERROR)
+
+
+def _describe(error: Exception) -> str:
+    match error:
+        case SrcliError():
+            return str(error)
+        case typer.TyperException():
+            return " ".join(error.format_message().split()) + " (see --help)"
+        case OSError(strerror=str(cause)):
+            return f"{error.filename}: {cause}" if error.filename else cause
+        case MemoryError():
+            return "out of memory; use a smaller --size, or --features with fewer dimensions"
+    return f"internal fault: {error!r}; set SRCLI_TRACEBACK=1 to see where"
+
+
+def _enforce_interrupts() -> None:
+    """End soon after Ctrl-C even inside a long BLAS call, which KeyboardInterrupt cannot enter."""
+    receiver, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.detach())
+
+    def watch() -> None:
+        while receiver.recv(1) != bytes([signal.SIGINT]):
+            pass
+        time.sleep(_SECONDS_TO_TIDY_UP)
+        os._exit(Status.INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()
