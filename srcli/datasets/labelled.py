@@ -1,5 +1,6 @@
 """Images of one size, each with a label and the name of its source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,4 +35,15 @@ class LabelledImages:
             self.pixels[indices],
             tuple(self.labels[index] for index in indices),
             tuple(self.sources[index] for index in indices),
+        )
+
+    @staticmethod
+    def joined(parts: Sequence["LabelledImages"]) -> "LabelledImages":
+        """The images of all `parts`, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        return LabelledImages(
+            np.concatenate([part.pixels for part in parts]),
+            tuple(label for part in parts for label in part.labels),
+            tuple(source for part in parts for source in part.sources),
         )
