@@ -1,0 +1,1 @@
+"""Controlled damage to images: pure functions of an array and a random generator."""

@@ -1,0 +1,134 @@
+"""The kinds of damage, one a function. None changes the image that it is given."""
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.random import Generator
+
+from srcli.arrays import Flags, Ints
+from srcli.corruption import levels
+from srcli.corruption.levels import Pixels
+from srcli.corruption.pictures import Occluder, fitted, texture
+
+Fill: TypeAlias = Literal["texture", "white", "black", "noise"]
+
+_DARK = 0.1  # the brightest shade of sunglasses and scarves
+
+
+class Damaged(NamedTuple):
+    """A damaged image. Outside the mask, (height, width), every pixel is the original's."""
+
+    image: Pixels
+    mask: Flags
+
+
+def undamaged(image: Pixels) -> Damaged:
+    return Damaged(image.copy(), np.zeros(image.shape[:2], bool))
+
+
+def pixels(image: Pixels, share: float, rng: Generator) -> Damaged:
+    """Replace pixels by values drawn evenly from the full range, each channel on its own."""
+    chosen = _choose_pixels(image, share, rng)
+    shape = (len(chosen), levels.colours(image).shape[2])
+    return _scatter(image, chosen, levels.random_levels(shape, image, rng))
+
+
+def salt_pepper(image: Pixels, share: float, rng: Generator) -> Damaged:
+    """Replace pixels by black or white, with even odds."""
+    chosen = _choose_pixels(image, share, rng)
+    return _scatter(image, chosen, levels.white(image) * rng.integers(2, size=(len(chosen), 1)))
+
+
+def block(image: Pixels, share: float, rng: Generator, fill: Fill | Occluder) -> Damaged:
+    """Cover the largest square within `share` of the area, or full rows where it would not fit."""
+    height, width = image.shape[:2]
+    # Without the rounding, 0.29 of 100 pixels would be 28.
+    area = math.floor(round(share * height * width, 6))
+    side = math.isqrt(area)
+    rows, columns = (side, side) if side <= min(height, width) else (area // width, width)
+    if rows == 0:
+        return undamaged(image)
+    top, left = rng.integers([height - rows, width - columns], endpoint=True)
+    return _cover(image, top, left, _filling(fill, rows, columns, image, rng))
+
+
+def sunglasses(image: Pixels, share: float, rng: Generator, eyes: float) -> Damaged:
+    """Cover the rows around the eyes, which lie a share `eyes` of the height from the top."""
+    height, width = image.shape[:2]
+    rows = round(share * height)
+    if rows == 0:
+        return undamaged(image)
+    top = min(max(round(eyes * height - rows / 2), 0), height - rows)
+    return _cover(image, top, 0, levels.to_levels(_DARK * texture(rows, width, rng), image))
+
+
+def scarf(image: Pixels, share: float, rng: Generator) -> Damaged:
+    """Cover the lowest rows."""
+    return sunglasses(image, share, rng, eyes=1)
+
+
+def gaussian(image: Pixels, deviation: float, rng: Generator) -> Damaged:
+    """Add normal noise to every colour value, and clip to the range."""
+    shades = levels.to_shades(image)
+    shades += deviation * rng.standard_normal(shades.shape, np.float32)
+    noisy = image.copy()
+    levels.colours(noisy)[:] = levels.to_levels(shades, image)
+    return Damaged(noisy, np.ones(image.shape[:2], bool))
+
+
+def jitter(image: Pixels, largest: float, rng: Generator) -> Damaged:
+    """Turn and scale about the centre, then shift; edge pixels repeat into what is uncovered."""
+    from scipy.ndimage import affine_transform
+
+    height, width = image.shape[:2]
+    down, right, turn, growth = rng.uniform(-largest, largest, 4)
+    cos, sin = math.cos(math.radians(100 * turn)), math.sin(math.radians(100 * turn))
+    # These take each new pixel's (row, column) back to where it came from.
+    matrix = np.array([[cos, -sin], [sin, cos]]) / (1 + growth)
+    centre = np.array([height - 1, width - 1]) / 2
+    offset = centre - matrix @ (centre + width * np.array([down, right]))
+    planes = np.moveaxis(np.atleast_3d(image), 2, 0)
+    moved = [affine_transform(plane, matrix, offset, order=1, mode="nearest") for plane in planes]
+    return Damaged(np.dstack(moved).reshape(image.shape), np.ones((height, width), bool))
+
+
+def _choose_pixels(image: Pixels, share: float, rng: Generator) -> Ints:
+    area = image.shape[0] * image.shape[1]
+    return rng.choice(area, round(share * area), replace=False, shuffle=False)
+
+
+def _filling(
+    fill: Fill | Occluder, rows: int, columns: int, like: Pixels, rng: Generator
+) -> Pixels:
+    channels = levels.colours(like).shape[2]
+    if isinstance(fill, Occluder):
+        return levels.to_levels(fitted(fill, rows, columns, channels), like)
+    if fill == "texture":
+        return levels.to_levels(texture(rows, columns, rng), like)
+    if fill == "noise":
+        return levels.random_levels((rows, columns, channels), like, rng)
+    return np.full((rows, columns, 1), levels.white(like) if fill == "white" else 0, like.dtype)
+
+
+def _scatter(image: Pixels, chosen: Ints, values: Pixels) -> Damaged:
+    """Put one row of `values` at each of the flat indices `chosen`."""
+    damaged = undamaged(image)
+    column = damaged.image.reshape(damaged.mask.size, 1, -1)
+    _paint(column, damaged.mask.reshape(-1, 1), (chosen, 0), values)
+    return damaged
+
+
+def _cover(image: Pixels, top: int, left: int, patch: Pixels) -> Damaged:
+    damaged = undamaged(image)
+    _paint(*damaged, np.s_[top : top + patch.shape[0], left : left + patch.shape[1]], patch)
+    return damaged
+
+
+def _paint(
+    image: Pixels, mask: Flags, where: tuple[Ints, int] | tuple[slice, slice], values: Pixels
+) -> None:
+    levels.colours(image)[where] = values
+    # Damage is opaque, or it would not show on a transparent pixel.
+    levels.alpha(image)[where] = levels.white(image)
+    mask[where] = True
