@@ -1,5 +1,6 @@
 """The kinds of array that pass between the parts. One sample a row, everywhere."""
 
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ WHITE = 65535
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+NamedArrays: TypeAlias = Mapping[str, NDArray[Any]]
 
 
 def as_rows(images: Images) -> Floats:
@@ -31,3 +33,8 @@ def unit_rows(rows: Floats) -> Floats:
     """Scale each row to unit length; a row of zeros stays as it is."""
     norms = row_norms(rows)[..., None]
     return rows / np.where(norms > 0, norms, 1)
+
+
+def members_by_class(classes: Ints) -> list[Ints]:
+    """For each class from 0 up, the positions of its members."""
+    return np.split(np.argsort(classes, kind="stable"), np.cumsum(np.bincount(classes))[:-1])

@@ -1,0 +1,67 @@
+"""What every recognition method provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from srcli.arrays import Floats, Images, unit_rows
+from srcli.classifiers.dictionary import Dictionary
+from srcli.classifiers.matches import Matches
+from srcli.datasets.labelled import LabelledImages
+from srcli.features.base import Space
+from srcli.parallel import chunks, thread_map
+from srcli.specs import changed_options
+
+Classifier: TypeAlias = Callable[[Images], Matches]
+RowClassifier: TypeAlias = Callable[[Floats], Matches]
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A recognition method. The fields of a subclass are its options in `--method`."""
+
+    name: ClassVar[str]
+    default_features: ClassVar[str] = "eigen"
+    # A method that finds damaged pixels needs features in which the damage stays in its place.
+    needs_local_features: ClassVar[bool] = False
+    # Probes to a call: enough for fast matrix products, few enough to stay in cache.
+    batch: ClassVar[int] = 128
+
+    def __str__(self) -> str:
+        return self.name + changed_options(self)
+
+    @abstractmethod
+    def fit(self, gallery: LabelledImages, space: Space) -> Classifier:
+        """A classifier for this gallery, safe to call from several threads."""
+
+
+class RowMethod(Method):
+    """A method that sees each image only as a unit vector of features."""
+
+    @abstractmethod
+    def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
+        """A classifier of unit rows."""
+
+    def fit(self, gallery: LabelledImages, space: Space) -> Classifier:
+        def describe(images: Images) -> Floats:
+            """(views, images, dimension)."""
+            rows = space.transform(images).reshape(len(images), space.features.views, -1)
+            return unit_rows(rows.swapaxes(0, 1))
+
+        order = np.argsort(gallery.classes, kind="stable")
+        parts = thread_map(
+            lambda run: describe(gallery.pixels[order[run]]), chunks(len(order), 256)
+        )
+        classifiers = [
+            self.fit_rows(Dictionary(np.ascontiguousarray(atoms), gallery.classes[order]))
+            for atoms in np.concatenate(list(parts), axis=1)
+        ]
+
+        def classify(images: Images) -> Matches:
+            views = zip(classifiers, describe(images), strict=True)
+            return Matches.average([each(np.ascontiguousarray(rows)) for each, rows in views])
+
+        return classify

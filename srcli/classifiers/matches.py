@@ -1,0 +1,70 @@
+"""What a classifier finds for a batch of probes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from srcli.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """One row a probe in every array."""
+
+    # (probes, classes): lower is closer.
+    residuals: Floats
+    # From 0 to 1: higher is surer that the best match is right.
+    score: Floats
+    # The sparsity concentration index; NaN without a code, or with one class.
+    sci: Floats
+    converged: Flags
+    # How far the solve may be from optimal, relative to its objective; 0 for closed forms.
+    gap: Floats
+    nonzeros: Ints
+
+    @classmethod
+    def without_code(cls, residuals: Floats) -> "Matches":
+        """The matches of a method that only measures distances."""
+        count = len(residuals)
+        return cls(
+            residuals,
+            score=margin(residuals),
+            sci=np.full(count, np.nan),
+            converged=np.ones(count, bool),
+            gap=np.zeros(count),
+            nonzeros=np.zeros(count, int),
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Matches"]) -> "Matches":
+        """The probes of all `parts`, in order."""
+        names = (field.name for field in fields(cls))
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    @classmethod
+    def average(cls, views: Sequence["Matches"]) -> "Matches":
+        """The joint opinion of several classifiers on the same probes."""
+        return cls(
+            residuals=np.mean([view.residuals for view in views], axis=0),
+            score=np.mean([view.score for view in views], axis=0),
+            sci=np.mean([view.sci for view in views], axis=0),
+            converged=np.all([view.converged for view in views], axis=0),
+            gap=np.max([view.gap for view in views], axis=0),
+            nonzeros=np.sum([view.nonzeros for view in views], axis=0) // len(views),
+        )
+
+    def ranking(self, top: int) -> Ints:
+        """The `top` closest classes of each probe, closest first."""
+        return np.argsort(self.residuals, axis=1, kind="stable")[:, :top]
+
+
+def margin(residuals: Floats) -> Floats:
+    """1 - r1 / r2 for the two smallest residuals: 0 for a tie, 1 for a perfect, lone fit."""
+    if residuals.shape[1] == 1:
+        # With no rival, the yardstick is explaining nothing of a unit probe.
+        residuals = np.column_stack([residuals, np.maximum(residuals, 1)])
+    best, second = np.partition(residuals, 1, axis=1)[:, :2].T.astype(np.float64)
+    # The floor keeps two fits that are both perfect, but for rounding, a tie.
+    lead: Floats = (second - best) / np.maximum(second, 0.01)
+    return lead

@@ -1,0 +1,52 @@
+"""Nearest neighbour: a class is as far away as its nearest images."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from srcli.arrays import Floats
+from srcli.classifiers.base import RowClassifier, RowMethod
+from srcli.classifiers.dictionary import Dictionary
+from srcli.classifiers.matches import Matches
+
+
+@dataclass(frozen=True)
+class NearestNeighbour(RowMethod):
+    # A class's residual is the mean distance to its k nearest images.
+    k: int = 1
+    distance: Literal["l2", "l1"] = "l2"
+
+    name = "nn"
+    default_features = "pixels"
+    batch = 256
+
+    def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
+        measure = _euclidean if self.distance == "l2" else _manhattan
+
+        def classify(probes: Floats) -> Matches:
+            distances = measure(probes, dictionary.atoms)
+            return Matches.without_code(_mean_of_nearest(distances, dictionary, self.k))
+
+        return classify
+
+
+def _euclidean(probes: Floats, atoms: Floats) -> Floats:
+    # |y - a|^2 = 2 - 2 y.a for unit vectors, worked in place on the one large array.
+    squares = (-2 * probes) @ atoms.T
+    squares += 2
+    distances: Floats = np.sqrt(np.abs(squares, out=squares), out=squares)
+    return distances
+
+
+def _manhattan(probes: Floats, atoms: Floats) -> Floats:
+    from srcli.solvers.manhattan import manhattan_distances
+
+    return manhattan_distances(probes, atoms)
+
+
+def _mean_of_nearest(distances: Floats, dictionary: Dictionary, k: int) -> Floats:
+    if k == 1:
+        return dictionary.by_class(np.minimum, distances)
+    nearest = (np.sort(distances[:, members])[:, :k] for members in dictionary.members)
+    return np.column_stack([block.mean(axis=1) for block in nearest])

@@ -1,0 +1,24 @@
+"""Every recognition method, by name."""
+
+from srcli.classifiers.base import Method
+from srcli.classifiers.nn import NearestNeighbour
+from srcli.classifiers.ns import NearestSubspace
+from srcli.errors import SrcliError, unknown
+from srcli.specs import Spec, configure
+
+_KINDS: tuple[type[Method], ...] = (
+    NearestNeighbour,
+    NearestSubspace,
+)
+METHODS = {kind.name: kind for kind in _KINDS}
+DEFAULT_METHOD = "ns"
+
+
+def parse_method(text: str) -> Method:
+    """Read `NAME[:key=value...]`."""
+    spec = Spec.parse(text)
+    if spec.name not in METHODS:
+        raise unknown("method", spec.name, METHODS)
+    if spec.value is not None:
+        raise SrcliError(f"in '{text}', write '{spec.value}' as key=value")
+    return configure(METHODS[spec.name], spec)

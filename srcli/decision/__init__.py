@@ -1,0 +1,1 @@
+"""Thresholds from the gallery alone, and the rule that accepts or rejects."""

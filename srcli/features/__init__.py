@@ -1,0 +1,1 @@
+"""Feature spaces: fitted on gallery images, then applied to any batch."""

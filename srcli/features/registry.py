@@ -1,0 +1,34 @@
+"""Every kind of feature, by name."""
+
+from srcli.errors import SrcliError, unknown
+from srcli.features.base import Features
+from srcli.features.eigen import Eigen
+from srcli.features.fisher import Fisher
+from srcli.features.laplacian import Laplacian
+from srcli.features.pixels import Downsample, Pixels
+from srcli.features.random import Ensemble, Random
+from srcli.specs import Spec, parse_count
+
+_KINDS: tuple[type[Features], ...] = (
+    Pixels,
+    Downsample,
+    Random,
+    Ensemble,
+    Eigen,
+    Laplacian,
+    Fisher,
+)
+FEATURES = {kind.name: kind for kind in _KINDS}
+
+
+def parse_features(text: str, seed: int) -> Features:
+    """Read `KIND[:DIM]`."""
+    spec = Spec.parse(text)
+    if spec.name not in FEATURES:
+        raise unknown("features", spec.name, FEATURES)
+    kind = FEATURES[spec.name]
+    if spec.options or (spec.value is not None and not kind.adjustable):
+        form = f"{kind.name}:DIM" if kind.adjustable else f"{kind.name} alone"
+        raise SrcliError(f"cannot read features '{text}'; write {form}")
+    dimension = 0 if spec.value is None else parse_count(f"{kind.name}'s dimension", spec.value)
+    return kind(dimension, seed if kind.seeded else 0)

@@ -1,0 +1,1 @@
+"""Features, a classifier and a threshold put together: what every command runs."""

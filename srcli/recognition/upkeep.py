@@ -1,0 +1,74 @@
+"""Keep what a gallery stores in step with its images."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from srcli import reporting
+from srcli.decision.calibration import FEWEST_IDENTITIES
+from srcli.errors import NotApplicableError
+from srcli.features.base import Features, Space
+from srcli.features.registry import parse_features
+from srcli.gallery.contents import Fitted, Gallery
+from srcli.recognition.recipe import Recipe, features_from_stored_name, stored_name
+from srcli.recognition.recognizer import Recognizer
+
+# A basis or a calibration serves until the gallery has grown by this factor.
+_GROWTH = 1.1
+
+
+def store_features(gallery: Gallery, features: str, seed: int) -> Gallery:
+    """The gallery with this feature space fitted and stored."""
+    return _with_features(gallery, parse_features(features, seed))
+
+
+def store_calibration(gallery: Gallery, recipe: Recipe) -> Gallery:
+    """The gallery with all that `recipe` needs to identify without fitting anything."""
+    gallery = _with_features(gallery, recipe.features)
+    fitted = Fitted(Recognizer(gallery, recipe).strangers._asdict(), len(gallery.images))
+    return replace(gallery, calibrations={recipe.stored_name: fitted, **gallery.calibrations})
+
+
+def after_enroll(gallery: Gallery) -> Gallery:
+    """Refit what the gallery has outgrown, and make it ready for the default method."""
+    return _refit(gallery, keep=lambda fitted: len(gallery.images) <= _GROWTH * fitted.image_count)
+
+
+def after_remove(gallery: Gallery) -> Gallery:
+    """Refit everything, since a basis holds traces of every image that it was fitted on."""
+    return _refit(gallery, keep=lambda fitted: False)
+
+
+def _refit(gallery: Gallery, keep: Callable[[Fitted], bool]) -> Gallery:
+    def kept(stored: Mapping[str, Fitted]) -> dict[str, Fitted]:
+        return {name: fitted for name, fitted in stored.items() if keep(fitted)}
+
+    fresh = replace(
+        gallery, features=kept(gallery.features), calibrations=kept(gallery.calibrations)
+    )
+    for name in gallery.features:
+        with _dropped_if_impossible(name):
+            fresh = _with_features(fresh, features_from_stored_name(name))
+    names = list(gallery.calibrations)
+    if len(gallery.images.names) >= FEWEST_IDENTITIES:
+        names.append(Recipe.parse(None, None, 0).stored_name)
+    for name in dict.fromkeys(names):
+        with _dropped_if_impossible(name):
+            fresh = store_calibration(fresh, Recipe.from_stored_name(name))
+    return fresh
+
+
+def _with_features(gallery: Gallery, features: Features) -> Gallery:
+    if (name := stored_name(features)) in gallery.features:
+        return gallery
+    with reporting.progress(f"Fitting {features}", None):
+        fitted = Fitted(Space.fit(features, gallery.images).fitted, len(gallery.images))
+    return replace(gallery, features={**gallery.features, name: fitted})
+
+
+@contextmanager
+def _dropped_if_impossible(name: str) -> Iterator[None]:
+    try:
+        yield
+    except NotApplicableError as error:
+        reporting.notice(f"'{name}' is not stored: {error}")

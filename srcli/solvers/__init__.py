@@ -1,0 +1,1 @@
+"""One optimisation problem a module: arrays in, arrays out."""
