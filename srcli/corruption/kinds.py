@@ -94,7 +94,7 @@ def jitter(image: Pixels, largest: float, rng: Generator) -> Damaged:
 
 
 def _choose_pixels(image: Pixels, share: float, rng: Generator) -> Ints:
-    area = image.shape[0] * image.shape[1]
+    area: int = image.shape[0] * image.shape[1]
     return rng.choice(area, round(share * area), replace=False, shuffle=False)
 
 
