@@ -14,6 +14,7 @@ from srcli.corruption.pictures import Occluder, fitted, texture
 Fill: TypeAlias = Literal["texture", "white", "black", "noise"]
 
 _DARK = 0.1  # the brightest shade of sunglasses and scarves
+_VALUES_A_STRIP = 1 << 20
 
 
 class Damaged(NamedTuple):
@@ -70,10 +71,11 @@ def scarf(image: Pixels, share: float, rng: Generator) -> Damaged:
 
 def gaussian(image: Pixels, deviation: float, rng: Generator) -> Damaged:
     """Add normal noise to every colour value, and clip to the range."""
-    shades = levels.to_shades(image)
-    shades += deviation * rng.standard_normal(shades.shape, np.float32)
     noisy = image.copy()
-    levels.colours(noisy)[:] = levels.to_levels(shades, image)
+    # In strips, so that a large photograph is never all in floats.
+    for strip in np.array_split(levels.colours(noisy), 1 + image.size // _VALUES_A_STRIP):
+        noise = deviation * rng.standard_normal(strip.shape, np.float32)
+        strip[:] = levels.to_levels(levels.to_shades(strip) + noise, image)
     return Damaged(noisy, np.ones(image.shape[:2], bool))
 
 
