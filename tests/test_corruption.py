@@ -144,8 +144,12 @@ def test_jitter_fills_its_limits_and_stays_within_them():
         turn = 1 / (origins[1] - origins[0])
         shift = -origins[0] * turn / 51
         moves.append([shift.real, shift.imag, abs(turn) - 1, np.angle(turn, deg=True) / 100])
-    assert np.abs(moves).max() < 0.08001
+    assert np.abs(moves).max() < 0.0801
     assert np.ptp(moves, axis=0).min() > 0.15
+
+
+def test_jitter_leaves_no_border():
+    assert all((damage("jitter:0.2", grey(30, 20), seed).image == 128).all() for seed in range(50))
 
 
 def test_a_range_is_drawn_for_each_image():

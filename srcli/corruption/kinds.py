@@ -10,6 +10,7 @@ from srcli.arrays import Flags, Ints
 from srcli.corruption import levels
 from srcli.corruption.levels import Pixels
 from srcli.corruption.pictures import Occluder, fitted, texture
+from srcli.corruption.resampling import warp
 
 Fill: TypeAlias = Literal["texture", "white", "black", "noise"]
 
@@ -81,18 +82,14 @@ def gaussian(image: Pixels, deviation: float, rng: Generator) -> Damaged:
 
 def jitter(image: Pixels, largest: float, rng: Generator) -> Damaged:
     """Turn and scale about the centre, then shift; edge pixels repeat into what is uncovered."""
-    from scipy.ndimage import affine_transform
-
     height, width = image.shape[:2]
-    down, right, turn, growth = rng.uniform(-largest, largest, 4)
+    right, down, turn, growth = rng.uniform(-largest, largest, 4)
     cos, sin = math.cos(math.radians(100 * turn)), math.sin(math.radians(100 * turn))
-    # These take each new pixel's (row, column) back to where it came from.
+    # These take each new point (x, y) back to where it came from.
     matrix = np.array([[cos, -sin], [sin, cos]]) / (1 + growth)
-    centre = np.array([height - 1, width - 1]) / 2
-    offset = centre - matrix @ (centre + width * np.array([down, right]))
-    planes = np.moveaxis(np.atleast_3d(image), 2, 0)
-    moved = [affine_transform(plane, matrix, offset, order=1, mode="nearest") for plane in planes]
-    return Damaged(np.dstack(moved).reshape(image.shape), np.ones((height, width), bool))
+    centre = np.array([width, height]) / 2
+    offset = centre - matrix @ (centre + width * np.array([right, down]))
+    return Damaged(warp(image, matrix, offset), np.ones((height, width), bool))
 
 
 def _choose_pixels(image: Pixels, share: float, rng: Generator) -> Ints:

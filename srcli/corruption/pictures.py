@@ -7,6 +7,7 @@ import numpy as np
 
 from srcli.arrays import Floats
 from srcli.corruption.levels import Pixels, to_shades
+from srcli.corruption.resampling import stretch
 
 _SHEET_SIDE = 384
 _PATCH_SIDE = 96
@@ -24,7 +25,7 @@ class Occluder:
 @functools.lru_cache(maxsize=8)
 def fitted(occluder: Occluder, height: int, width: int, channels: int) -> Floats:
     """The whole occluder at this size, in grey where there is one channel."""
-    shades = _stretch(occluder.shades, height, width)
+    shades = stretch(occluder.shades, height, width)
     return shades @ _LUMA if shades.shape[2] > channels else shades
 
 
@@ -32,7 +33,7 @@ def texture(height: int, width: int, rng: np.random.Generator) -> Floats:
     """A random part of the texture scaled to (height, width, 1), from black to white."""
     rows, columns = (math.ceil(_PATCH_SIDE * side / max(height, width)) for side in (height, width))
     top, left = rng.integers(_SHEET_SIDE - _PATCH_SIDE, size=2)
-    patch = _stretch(_sheet()[top : top + rows, left : left + columns, None], height, width)
+    patch = stretch(_sheet()[top : top + rows, left : left + columns, None], height, width)
     spread = np.ptp(patch)
     return (patch - patch.min()) / spread if spread else np.full_like(patch, 0.5)
 
@@ -54,11 +55,3 @@ def _clouds(falloff: float, rng: np.random.Generator) -> Floats:
     waves = np.fft.irfft2(amplitude * np.exp(2j * np.pi * rng.random(amplitude.shape)))
     clouds: Floats = waves / waves.std()
     return clouds
-
-
-def _stretch(shades: Floats, height: int, width: int) -> Floats:
-    from PIL import Image
-
-    planes = (Image.fromarray(plane) for plane in np.moveaxis(shades, 2, 0))
-    resized = (plane.resize((width, height), Image.Resampling.BILINEAR) for plane in planes)
-    return np.dstack([np.asarray(plane) for plane in resized])
