@@ -9,7 +9,7 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Group:
-    """In `Annotated[T, Group(build)]`: the options are `build`'s parameters, the value its result."""
+    """`Annotated[T, Group(build)]` has `build`'s parameters as options, and gets its result."""
 
     build: Callable[..., Any]
 

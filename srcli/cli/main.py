@@ -20,7 +20,15 @@ from srcli.cli.status import Status
 from srcli.errors import SrcliError
 
 # Each is a function in the module of the same name, whose docstring is its help.
-COMMANDS: tuple[str, ...] = ("corrupt",)
+COMMANDS = (
+    "enroll",
+    "features",
+    "identify",
+    "verify",
+    "info",
+    "remove",
+    "corrupt",
+)
 
 _SECONDS_TO_TIDY_UP = 1.0
 

@@ -63,3 +63,12 @@ Jobs = Annotated[
         help="Threads to use. Default: one for each CPU.",
     ),
 ]
+Top = Annotated[
+    int | None,
+    Option(
+        "--top",
+        metavar="N",
+        min=1,
+        help="Length of the ranking. Default: 5, or 1 in a long table.",
+    ),
+]

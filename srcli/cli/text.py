@@ -1,6 +1,7 @@
 """Keep users' text from acting on the terminal or the spreadsheet that shows it."""
 
 import re
+from collections.abc import Sequence
 
 # Controls, line and paragraph separators, overrides of text direction, and the lone surrogates
 # that stand for undecodable bytes in file names.
@@ -22,3 +23,9 @@ def spreadsheet_text(text: str) -> str:
 def counted(count: int, singular: str, plural: str | None = None) -> str:
     """Such as `1 image` or `1,205 images`."""
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def headcount(labels: Sequence[str]) -> str:
+    """Such as `1,205 images of 38 identities`, given each image's label."""
+    identities = counted(len(set(labels)), "identity", "identities")
+    return f"{counted(len(labels), 'image')} of {identities}"

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench
+# Keeps the markers of what is installed, which make would delete as intermediate files.
+.PRECIOUS: $(VENV)/.group-%
+
+demo: $(VENV)/.installed
+	rm -f demo.h5
+	$(BIN)/srcli enroll demo.h5 sample_data/gallery
+	$(BIN)/srcli identify demo.h5 sample_data/probes --top 3
+	$(BIN)/srcli verify demo.h5 person03 sample_data/probes/person03-clean.png --top 1
+
+test: $(VENV)/.group-test
+	$(BIN)/python -m pytest -n auto
+
+lint: $(VENV)/.group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/.group-peers
+	$(BIN)/python -m benchmarks
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# Dependency groups came with pip 25.1.
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# The tests and the type checker cover the extras too.
+$(VENV)/.group-%: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[heic,plot]' --group $*
+	touch $@

@@ -1,0 +1,52 @@
+"""`srcli enroll`."""
+
+from dataclasses import replace
+
+from srcli.cli import console, options
+from srcli.cli.paths import all_paths
+from srcli.cli.reading import Reading, holds_images, reading_for
+from srcli.cli.text import counted, headcount, plain
+from srcli.datasets.identity import merge
+from srcli.datasets.loading import load_labelled
+from srcli.errors import SrcliError
+from srcli.gallery.contents import Gallery
+from srcli.gallery.writing import update_gallery
+from srcli.images.formats import SUFFIXES
+from srcli.recognition.upkeep import after_enroll
+
+
+def enroll(
+    path: options.GalleryFile,
+    images: options.ImagePaths,
+    reading: Reading,
+    jobs: options.Jobs = None,
+) -> None:
+    """Add images to a gallery, creating it if need be.
+
+    An image's label is its folder's name, unless a label option says otherwise. The same picture
+    under the same label is stored once. If anything fails, nothing is stored.
+
+    \b
+    Example:
+      srcli enroll people.h5 sample_data/gallery
+      srcli enroll people.h5 sample_data/probes/stranger.png --label ada
+    """
+    if holds_images(path) or path.suffix.lower() in SUFFIXES:
+        raise SrcliError(f"{path}: not a gallery file; the gallery comes first, as in people.h5")
+    paths = all_paths(images)
+    known = 0
+
+    def create() -> Gallery:
+        new = load_labelled(paths, reading)
+        return after_enroll(Gallery(merge(None, new, reading), crop=reading.crop))
+
+    def extend(gallery: Gallery) -> Gallery:
+        nonlocal known
+        known = len(gallery.images)
+        new = load_labelled(paths, reading_for(gallery, reading))
+        return after_enroll(replace(gallery, images=merge(gallery.images, new, reading)))
+
+    gallery = update_gallery(path, extend, create)
+    added = counted(len(gallery.images) - known, "image")
+    holding = f"{headcount(gallery.images.labels)} at {gallery.size}"
+    console.write(f"Enrolled {added}. {plain(str(path))} holds {holding}.\n")
