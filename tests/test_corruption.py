@@ -41,9 +41,7 @@ def extent(mask):
 
 
 @seeded
-@given(
-    chains, sides, sides, st.sampled_from([(), (1,), (2,), (3,), (4,)]), st.sampled_from([*WHITES])
-)
+@given(chains, sides, sides, st.sampled_from([(), (1,), (3,)]), st.sampled_from([*WHITES]))
 def test_damage_keeps_shape_type_range_and_all_outside_its_mask(spec, rows, columns, depth, dtype):
     image = (np.random.default_rng(0).random((rows, columns, *depth)) * WHITES[dtype]).astype(dtype)
     image.flags.writeable = False
@@ -117,13 +115,6 @@ def test_an_occluder_takes_the_depth_and_colour_of_the_image():
     assert (deep == [65535, 0, 0]).all()
     assert (damage("block:1", grey(9, 9), occluder=red).image == 76).all()
     assert (damage("block:1:fill=white", grey(9, 9), occluder=red).image == 255).all()
-
-
-def test_damage_is_opaque_and_noise_leaves_alpha_alone():
-    clear = np.zeros((20, 20, 4), np.uint8)
-    damaged, mask = damage("pixels:0.2+block:0.2:fill=black", clear)
-    assert np.array_equal(damaged[..., 3], 255 * mask)
-    assert not damage("gaussian:0.3", clear).image[..., 3].any()
 
 
 @pytest.mark.parametrize("dtype", WHITES)

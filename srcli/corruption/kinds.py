@@ -32,7 +32,7 @@ def undamaged(image: Pixels) -> Damaged:
 def pixels(image: Pixels, share: float, rng: Generator) -> Damaged:
     """Replace pixels by values drawn evenly from the full range, each channel on its own."""
     chosen = _choose_pixels(image, share, rng)
-    shape = (len(chosen), levels.colours(image).shape[2])
+    shape = (len(chosen), levels.channels(image))
     return _scatter(image, chosen, levels.random_levels(shape, image, rng))
 
 
@@ -74,7 +74,7 @@ def gaussian(image: Pixels, deviation: float, rng: Generator) -> Damaged:
     """Add normal noise to every colour value, and clip to the range."""
     noisy = image.copy()
     # In strips, so that a large photograph is never all in floats.
-    for strip in np.array_split(levels.colours(noisy), 1 + image.size // _VALUES_A_STRIP):
+    for strip in np.array_split(np.atleast_3d(noisy), 1 + image.size // _VALUES_A_STRIP):
         noise = deviation * rng.standard_normal(strip.shape, np.float32)
         strip[:] = levels.to_levels(levels.to_shades(strip) + noise, image)
     return Damaged(noisy, np.ones(image.shape[:2], bool))
@@ -100,7 +100,7 @@ def _choose_pixels(image: Pixels, share: float, rng: Generator) -> Ints:
 def _filling(
     fill: Fill | Occluder, rows: int, columns: int, like: Pixels, rng: Generator
 ) -> Pixels:
-    channels = levels.colours(like).shape[2]
+    channels = levels.channels(like)
     if isinstance(fill, Occluder):
         return levels.to_levels(fitted(fill, rows, columns, channels), like)
     if fill == "texture":
@@ -113,21 +113,14 @@ def _filling(
 def _scatter(image: Pixels, chosen: Ints, values: Pixels) -> Damaged:
     """Put one row of `values` at each of the flat indices `chosen`."""
     damaged = undamaged(image)
-    column = damaged.image.reshape(damaged.mask.size, 1, -1)
-    _paint(column, damaged.mask.reshape(-1, 1), (chosen, 0), values)
+    damaged.image.reshape(damaged.mask.size, -1)[chosen] = values
+    damaged.mask.reshape(-1)[chosen] = True
     return damaged
 
 
 def _cover(image: Pixels, top: int, left: int, patch: Pixels) -> Damaged:
     damaged = undamaged(image)
-    _paint(*damaged, np.s_[top : top + patch.shape[0], left : left + patch.shape[1]], patch)
+    region = np.s_[top : top + patch.shape[0], left : left + patch.shape[1]]
+    np.atleast_3d(damaged.image)[region] = patch
+    damaged.mask[region] = True
     return damaged
-
-
-def _paint(
-    image: Pixels, mask: Flags, where: tuple[Ints, int] | tuple[slice, slice], values: Pixels
-) -> None:
-    levels.colours(image)[where] = values
-    # Damage is opaque, or it would not show on a transparent pixel.
-    levels.alpha(image)[where] = levels.white(image)
-    mask[where] = True

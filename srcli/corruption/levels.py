@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from srcli.arrays import Floats
 
-# (height, width) or (height, width, channels): unsigned integers, or floats from 0 to 1.
+# Grey, (height, width), or colour, (height, width, 3): unsigned integers, or floats from 0 to 1.
 Pixels: TypeAlias = NDArray[Any]
 
 
@@ -16,20 +16,14 @@ def white(image: Pixels) -> int:
     return int(np.iinfo(image.dtype).max) if image.dtype.kind == "u" else 1
 
 
-def colours(image: Pixels) -> Pixels:
-    """A view of the image as (height, width, 1 or 3), without its alpha channel."""
-    planes = np.atleast_3d(image)
-    return planes[..., : 1 if planes.shape[2] < 3 else 3]
-
-
-def alpha(image: Pixels) -> Pixels:
-    """A view of what `colours` leaves out: one channel or none."""
-    return np.atleast_3d(image)[..., colours(image).shape[2] :]
+def channels(image: Pixels) -> int:
+    return int(np.atleast_3d(image).shape[2])
 
 
 def to_shades(image: Pixels) -> Floats:
-    """The colour channels, from 0 to 1."""
-    return np.multiply(colours(image), 1 / white(image), dtype=np.float32)
+    """The image as (height, width, channels), from 0 to 1."""
+    shades: Floats = np.multiply(np.atleast_3d(image), 1 / white(image), dtype=np.float32)
+    return shades
 
 
 def to_levels(shades: Floats, like: Pixels) -> Pixels:

@@ -1,63 +1,95 @@
-"""Write an image file without loss."""
+"""Write an image file without loss. Pillow alone would not do: it has no 16-bit colour."""
 
 import io
 import os
+import struct
 import threading
+import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from srcli.errors import SrcliError
 
+_PNG_GREY, _PNG_RGB = 0, 2
+_PNG_FILTER_UP = 2
+
+
+def _png(pixels: NDArray[Any]) -> bytes:
+    height, width = pixels.shape[:2]
+    colour = _PNG_RGB if pixels.ndim == 3 else _PNG_GREY
+    header = struct.pack(">IIBBxxx", width, height, 8 * pixels.itemsize, colour)
+    # Each line is its filter's number, then its bytes less those of the line above.
+    rows = _big_endian(pixels).view(np.uint8).reshape(height, -1)
+    lines = np.full((height, 1 + rows.shape[1]), _PNG_FILTER_UP, np.uint8)
+    lines[:, 1:] = rows
+    lines[1:, 1:] -= rows[:-1]
+    # Higher levels take several times as long, and gain little on photographs and noise.
+    chunks = {b"IHDR": header, b"IDAT": zlib.compress(lines.data, level=1), b"IEND": b""}
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(_png_chunk, chunks, chunks.values()))
+
+
+def _png_chunk(name: bytes, data: bytes) -> bytes:
+    return len(data).to_bytes(4) + name + data + zlib.crc32(name + data).to_bytes(4)
+
+
+def _netpbm(pixels: NDArray[Any]) -> bytes:
+    height, width = pixels.shape[:2]
+    kind, maximum = "P6" if pixels.ndim == 3 else "P5", np.iinfo(pixels.dtype).max
+    return f"{kind}\n{width} {height}\n{maximum}\n".encode() + _big_endian(pixels).tobytes()
+
+
+def _big_endian(pixels: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
+
+
+def _bmp(pixels: NDArray[Any]) -> bytes:
+    from PIL import Image
+
+    Image.fromarray(pixels).save(content := io.BytesIO(), "BMP")
+    return content.getvalue()
+
+
+def _tiff(pixels: NDArray[Any]) -> bytes:
+    from tifffile import imwrite
+
+    photometric = "rgb" if pixels.ndim == 3 else "minisblack"
+    imwrite(content := io.BytesIO(), pixels, photometric=photometric, metadata=None)
+    return content.getvalue()
+
 
 class _Format(NamedTuple):
-    """A format by Pillow's name for it, and the modes of pixel that it holds exactly."""
-
-    name: str
-    modes: tuple[str, ...]
+    encode: Callable[[NDArray[Any]], bytes]
+    depths: tuple[type, ...]
 
 
-_PNG = _Format("PNG", ("L", "LA", "RGB", "RGBA", "I;16"))
-_NETPBM = _Format("PPM", ("L", "RGB", "I;16"))
-_TIFF = _Format("TIFF", (*_PNG.modes, "F"))
 LOSSLESS = {
-    ".png": _PNG,
-    ".pgm": _NETPBM,
-    ".ppm": _NETPBM,
-    ".pnm": _NETPBM,
-    ".bmp": _Format("BMP", ("L", "RGB")),
-    ".tif": _TIFF,
-    ".tiff": _TIFF,
+    ".png": _Format(_png, (np.uint8, np.uint16)),
+    ".bmp": _Format(_bmp, (np.uint8,)),
+    **dict.fromkeys([".pgm", ".ppm", ".pnm"], _Format(_netpbm, (np.uint8, np.uint16))),
+    **dict.fromkeys([".tif", ".tiff"], _Format(_tiff, (np.uint8, np.uint16, np.float32))),
 }
 
 
 def write_image(path: Path, pixels: NDArray[Any]) -> None:
-    """Write in the lossless format of the path's ending, into a folder that exists.
+    """Write grey or RGB pixels in the `LOSSLESS` format of the path's ending.
 
     The file appears whole or not at all, and takes the place of a link rather than following it.
     """
-    content = _encode(path, pixels)
+    encode, depths = LOSSLESS[path.suffix.lower()]
+    if pixels.dtype.type not in depths:
+        raise SrcliError(
+            f"{path}: {path.suffix} cannot hold {pixels.dtype} pixels; write this image to a .tif"
+        )
     partial = path.with_name(f".srcli-{os.getpid()}-{threading.get_ident()}.part")
     try:
-        partial.write_bytes(content)
+        partial.write_bytes(encode(pixels))
         partial.replace(path)
     except BaseException as error:
         partial.unlink(missing_ok=True)
         if isinstance(error, OSError):
             error.filename = path
         raise
-
-
-def _encode(path: Path, pixels: NDArray[Any]) -> bytes:
-    image, target = Image.fromarray(pixels), LOSSLESS[path.suffix.lower()]
-    if image.mode not in target.modes:
-        raise SrcliError(
-            f"{path}: a {path.suffix} file cannot hold this image's colour and depth; "
-            "write it to a .tif file"
-        )
-    content = io.BytesIO()
-    # PNG's higher levels take several times as long, and gain little on photographs and noise.
-    image.save(content, target.name, compress_level=1)
-    return content.getvalue()
