@@ -32,7 +32,7 @@ def corrupt(
         Path, Argument(metavar="SOURCE", readable=False, help="An image, or a folder tree.")
     ],
     dest: Annotated[
-        Path, Argument(metavar="DEST", readable=False, help="A folder; for one image, or a file.")
+        Path, Argument(metavar="DEST", readable=False, help="A folder, or a file for one image.")
     ],
     masks: Annotated[
         Path | None,
@@ -64,7 +64,7 @@ def corrupt(
       block                share of the area; fill=texture|white|black|noise
       sunglasses, scarf    share of the area; 0.2 and 0.4 by default
       gaussian             standard deviation, as a share of the full range
-      jitter               largest shift and change of scale; 100 times it in degrees
+      jitter               largest shift and scale; 0.08 also turns 8 degrees
 
     \b
     Example:
