@@ -1,34 +1,149 @@
-"""Load labelled images from files and folders."""
+"""Load labelled images from image files, folders, label files and array files."""
 
-import re
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
-from srcli.datasets.discovery import composed, find_images
+from srcli import reporting
+from srcli.arrays import Images
+from srcli.datasets.array_file import ImageArray, is_array_file, numbered, read_array_file
+from srcli.datasets.discovery import find_images
+from srcli.datasets.identity import picture_digests, refuse_conflicts
 from srcli.datasets.labelled import LabelledImages
+from srcli.datasets.labelling import (
+    LabelledFile,
+    check_label_options,
+    label_files,
+    listed_files,
+    storable,
+)
 from srcli.datasets.options import ReadOptions
 from srcli.errors import SrcliError
-from srcli.images.geometry import Size, default_size
-from srcli.images.reading import read_full, read_grey
+from srcli.images.batches import read_each
+from srcli.images.geometry import Crop, Size, default_size
+from srcli.images.reading import UnreadableError, read_shape
+
+_SHAPES_TO_JUDGE_BY = 101
+_PROBLEMS_TO_NAME = 5
+_BLANK = "image is one constant value"
 
 
 def load_labelled(paths: Sequence[Path], options: ReadOptions) -> LabelledImages:
-    files = [found.path for found in find_images(paths, options.exclude)]
+    """The images in the order given, or an error for any mistake that would spoil a gallery."""
+    check_label_options(options)
+    files, arrays = _gather(paths, options)
     if not files:
-        raise SrcliError("found no images")
-    size = options.size or default_size([Size(*read_full(f).shape[1::-1]) for f in files[:9]])
-    return LabelledImages(
-        np.stack([read_grey(file, size, options.crop) for file in files]),
-        tuple(composed(_label(file, options)) for file in files),
-        tuple("/".join(file.absolute().parts[-2:]) for file in files),
-    )
+        raise SrcliError(_nothing_found(paths, options))
+    size = options.size or _usual_size(files, arrays, options.crop)
+    images = _read(files, arrays, size, options)
+    if not options.allow_conflicts:
+        refuse_conflicts(images, picture_digests(images.pixels))
+    return images
 
 
-def _label(file: Path, options: ReadOptions) -> str:
-    if options.label_pattern is None:
-        return options.label or file.absolute().parent.name
-    if match := re.search(options.label_pattern, file.name):
-        return match[1]
-    raise SrcliError(f"{file}: --label-pattern finds no label in this name")
+def _gather(
+    paths: Sequence[Path], options: ReadOptions
+) -> tuple[list[LabelledFile], dict[Path, ImageArray]]:
+    """An entry for each image, and the contents of the array files that some are in."""
+    if not paths and options.labels is not None:
+        return listed_files(options.labels, options.exclude), {}
+    for path in paths:
+        if not os.path.lexists(path):
+            raise SrcliError(f"{path}: no such file or folder")
+    found = list({file.path: file for file in find_images(paths, options.exclude)}.values())
+    arrays = {
+        path: read_array_file(path, options, need_labels=options.label is None)
+        for path, _ in found
+        if is_array_file(path)
+    }
+    labelled = iter(label_files([file for file in found if file.path not in arrays], options))
+    files: list[LabelledFile] = []
+    for path, _ in found:
+        files += _entries(path, arrays[path], options) if path in arrays else [next(labelled)]
+    return files, arrays
+
+
+def _entries(path: Path, array: ImageArray, options: ReadOptions) -> list[LabelledFile]:
+    labels = [options.label] * array.image_count if options.label else array.labels or []
+    return [
+        LabelledFile(path, storable(label), numbered(storable(path.name), index))
+        for index, label in enumerate(labels)
+    ]
+
+
+def _nothing_found(paths: Sequence[Path], options: ReadOptions) -> str:
+    where = options.labels if not paths else paths[0] if len(paths) == 1 else "the paths given"
+    if where is None:
+        return "no images were given; name files or folders, or give --labels FILE"
+    hint = "check --exclude" if options.exclude else "an array file is read only if it is named"
+    return f"found no images in {where}; {hint}"
+
+
+def _usual_size(
+    files: Sequence[LabelledFile], arrays: dict[Path, ImageArray], crop: Crop | None
+) -> Size:
+    """The default size, judged by an even sample of the files."""
+    step = -(-len(files) // _SHAPES_TO_JUDGE_BY) | 1
+    shapes: list[Size] = []
+    for sample in (files[::step], files):
+        for path, _, _ in sample:
+            with suppress(UnreadableError):  # Reading it in full will report it.
+                shape = arrays[path].shape if path in arrays else read_shape(path)
+                shapes.append(crop.size_within(shape) if crop else shape)
+        if shapes:
+            return default_size(shapes)
+    return Size(1, 1)
+
+
+def _read(
+    files: Sequence[LabelledFile], arrays: dict[Path, ImageArray], size: Size, options: ReadOptions
+) -> LabelledImages:
+    pixels = np.empty((len(files), size.height, size.width), np.uint16)
+    kept: list[LabelledFile] = []
+    problems: list[str] = []
+    with reporting.progress("Reading images", len(files)) as advance:
+        for file, image in zip(files, _images(files, arrays, size, options.crop), strict=True):
+            if isinstance(image, UnreadableError):
+                problems.append(str(image))
+            elif _is_constant(image):
+                problems.append(f"{file.source if file.path in arrays else file.path}: {_BLANK}")
+            else:
+                pixels[len(kept)] = image
+                kept.append(file)
+            advance(1)
+    _settle(problems, options.skip_unreadable, any_left=bool(kept))
+    labels, sources = tuple(file.label for file in kept), tuple(file.source for file in kept)
+    return LabelledImages(pixels[: len(kept)], labels, sources)
+
+
+def _images(
+    files: Sequence[LabelledFile], arrays: dict[Path, ImageArray], size: Size, crop: Crop | None
+) -> Iterator[Images | UnreadableError]:
+    paths = (file.path for file in files)
+    for array_path, run in groupby(paths, lambda path: path if path in arrays else None):
+        if array_path:
+            yield from arrays[array_path].working(size, crop)
+        else:
+            yield from (image for _, image in read_each(run, size, crop))
+
+
+def _is_constant(image: Images) -> bool:
+    return bool(image[0, 0] == image[-1, -1] and (image == image[0, 0]).all())
+
+
+def _settle(problems: Sequence[str], skip: bool, any_left: bool) -> None:
+    """Name the images that are left out, or refuse them."""
+    if skip and any_left:
+        for problem in problems:
+            reporting.notice(f"skipped {problem}")
+    elif problems:
+        more = len(problems) - _PROBLEMS_TO_NAME
+        named = "; ".join(problems[:_PROBLEMS_TO_NAME]) + (
+            f"; and {more:,} more" if more > 0 else ""
+        )
+        remedy = "leave such images out with --skip-unreadable or --exclude"
+        raise SrcliError(f"{named}; {'no usable image is left' if skip else remedy}")

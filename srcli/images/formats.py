@@ -7,13 +7,16 @@ SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".webp", ".tif", ".tiff"}
     | {".pbm", ".pgm", ".ppm", ".pnm", ".heic", ".heif", ".avif", ".jp2"}
 )
+NAMES = "PNG, JPEG, PGM, PPM, PBM, BMP, GIF, WebP, TIFF, HEIC, AVIF or JPEG 2000"
 SIGNATURE_LENGTH = 32
+CUT_SHORT = "file is cut short"
 
-# Each group has the name that Pillow gives the format.
+# Each group has the name that Pillow gives the format, but for PNM: PGM and PPM, read by us.
 _SIGNATURES = re.compile(
     rb"""(?P<PNG>\x89PNG)
     | (?P<JPEG>\xff\xd8\xff)
-    | (?P<PPM>P[1-6]\s+(?:\#|\d+\s+[\d\#]))
+    | (?P<PNM>P[2356]\s+(?:\#|\d+\s+[\d\#]))
+    | (?P<PPM>P[14]\s+(?:\#|\d+\s+[\d\#]))
     | (?P<GIF>GIF8[79]a)
     | (?P<BMP>BM.{13}\0\0\0)
     | (?P<WEBP>RIFF.{4}WEBP)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from srcli.errors import SrcliError
 
 MAX_IMAGE_PIXELS = 120_000_000
+MAX_IMAGE_SIDE = 65_535
 MAX_WORKING_PIXELS = 512 * 512
 MAX_WORKING_SIDE = 4096
 DEFAULT_WORKING_PIXELS = 8000
@@ -89,7 +90,8 @@ def default_size(shapes: Sequence[Size]) -> Size:
 
 def check_image_size(size: Size) -> None:
     """Refuse an image from its header, before any memory is spent on it."""
-    if size.pixels > MAX_IMAGE_PIXELS:
+    if size.pixels > MAX_IMAGE_PIXELS or max(size) > MAX_IMAGE_SIDE:
         raise SrcliError(
-            f"image is {size}, past the limit of {MAX_IMAGE_PIXELS:,} pixels; reduce it first"
+            f"image is {size}, past the limit of {MAX_IMAGE_PIXELS:,} pixels "
+            f"and {MAX_IMAGE_SIDE:,} a side; reduce it first"
         )

@@ -1,57 +1,69 @@
-"""Area averaging: each new pixel is the mean of the part of the image that it covers."""
+"""Area averaging: each new pixel is the mean of the part of the image that it covers.
 
+Two matrix products would say the same, but they are mostly zeros, and BLAS threads on products
+this small wait on each other for longer than the work takes.
+"""
+
+import math
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from srcli.arrays import Floats
+from srcli.arrays import Floats, Ints
 from srcli.images.geometry import Size
 
-_MOST_VALUES_AT_ONCE = 1 << 20
 _WHOLE_IN_FLOAT32 = 1 << 24
+_VALUES_IN_CACHE = 1 << 18
 
 
 def area_resize(array: NDArray[Any], size: Size) -> NDArray[np.float32]:
     """Stretch the last two axes, of one image or a batch, to `size`."""
-    sums, area = area_sums(array, size)
-    return np.divide(sums, area, dtype=np.float32)
+    *batch, height, width = array.shape
+    images = array.reshape(-1, height, width)
+    resized = np.empty((len(images), size.height, size.width), np.float32)
+    step = max(1, _VALUES_IN_CACHE // (height * width))
+    for start in range(0, len(images), step):
+        np.divide(*area_sums(images[start : start + step], size), out=resized[start : start + step])
+    return resized.reshape(*batch, size.height, size.width)
 
 
-def area_sums(array: NDArray[Any], size: Size) -> tuple[Floats, int]:
+def area_sums(array: NDArray[Any], size: Size) -> tuple[NDArray[Any], int]:
     """The averages as numerators, and their common denominator.
 
     The weights are whole numbers, so for whole pixels nothing is rounded: a picture gives the same
-    bits on every machine and thread count, which is what lets a gallery know it again.
+    bits on every machine, which is what lets a gallery know it again.
     """
     height, width = array.shape[-2:]
-    if (width, height) == size:
-        return array.astype(np.result_type(array, np.float32)), 1
-    area = height * width
+    area = height // math.gcd(height, size.height) * (width // math.gcd(width, size.width))
     single = array.dtype == np.float32 or (array.itemsize == 1 and 255 * area < _WHOLE_IN_FLOAT32)
     dtype = np.float32 if single else np.float64
-    rows = _sum_rows(array, size.height, dtype)
-    sums = _sum_rows(rows.swapaxes(-1, -2), size.width, dtype)
-    return np.ascontiguousarray(sums.swapaxes(-1, -2)), area
+    passes = [(-2, size.height), (-1, size.width)]
+    if size.height > height:  # Shrink before enlarging, so that the step between stays small.
+        passes.reverse()
+    for axis, count in passes:
+        if array.shape[axis] != count:
+            array = _sum_rows(array.swapaxes(axis, -2), count, dtype).swapaxes(axis, -2)
+    return array, area
 
 
 def _sum_rows(array: NDArray[Any], count: int, dtype: type) -> Floats:
-    """Gather the rows into `count` rows, a strip at a time: a photo is never all in floats."""
-    *batch, height, width = array.shape
-    step = max(1, _MOST_VALUES_AT_ONCE // max(width, count))
-    sums: Floats = np.zeros((*batch, count, width), dtype)
-    for start in range(0, height, step):
-        stop = min(start + step, height)
-        covered, weights = _overlaps(height, count, start, stop, dtype)
-        sums[..., covered, :] += weights @ array[..., start:stop, :].astype(dtype, copy=False)
+    """Make `count` rows, adding the first row under each, then the second, and so on."""
+    rows, weights = _overlaps(array.shape[-2], count, dtype)
+    sums: Floats = np.multiply(array[..., rows[0], :], weights[0], dtype=dtype)
+    for row, weight in zip(rows[1:], weights[1:], strict=True):
+        sums += array[..., row, :] * weight
     return sums
 
 
-@lru_cache(maxsize=32)
-def _overlaps(old: int, new: int, start: int, stop: int, dtype: type) -> tuple[slice, Floats]:
-    """The new cells that old cells `start:stop` touch, and by how much on a line `old*new` long."""
-    covered = slice(start * new // old, -(-stop * new // old))
-    old_edges = np.arange(start, stop + 1) * new
-    new_edges = np.arange(covered.start, covered.stop + 1)[:, None] * old
-    return covered, np.diff(np.clip(old_edges, new_edges[:-1], new_edges[1:])).astype(dtype)
+@lru_cache(maxsize=64)
+def _overlaps(old: int, new: int, dtype: type) -> tuple[Ints, Floats]:
+    """The old rows under each new one, (step, new), and the whole lengths that they share."""
+    common = math.gcd(old, new)
+    old_length, new_length = new // common, old // common
+    starts = np.arange(new) * new_length
+    first, last = starts // old_length, (starts + new_length - 1) // old_length
+    rows = first + np.arange((last - first).max() + 2)[:, None]
+    shared = np.diff(np.clip(rows * old_length, starts, starts + new_length), axis=0)
+    return np.minimum(rows[:-1], old - 1), shared[..., None].astype(dtype)

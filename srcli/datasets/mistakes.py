@@ -1,0 +1,115 @@
+"""Notice folders whose names cannot be the labels that the user meant."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from srcli import reporting
+from srcli.errors import SrcliError
+
+# Levels of a data set. One name alone proves little: Val is a person, and a train is an object.
+_SPLIT = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev|gallery|probes?|query", re.IGNORECASE)
+_SITTING = re.compile(r"(session|split|fold)[-_ ]?\d+", re.IGNORECASE)
+_COLLECTION = re.compile(
+    r"((all|known|my)[-_ ]?)?(images|imgs?|photos|pictures|pics|faces|frames|crops|cropped|aligned"
+    r"|data(set)?|gallery|people|persons|staff|team|students|employees|members|objects|known|flat)",
+    re.IGNORECASE,
+)
+# Cameras number their files by device and date, which says nothing of who is in them.
+_FROM_CAMERA = re.compile(
+    r"_?(img|dsc[fn]?|pxl|image|photo|frame|scan|screenshot)[-_ ]?\d+\b"
+    r"|.*(?<!\d)(19|20)\d\d[-_]?[01]\d[-_]?[0-3]\d",
+    re.IGNORECASE,
+)
+# The usual ways to put a label in a file name.
+_PATTERNS = (
+    r"^([A-Za-z]+\d+)[-_. ]",  # obj7__45.png, subject02.happy
+    r"^(.+?)[-_. ]+\(?\d+\)?\.\w+$",  # Ada_King_0001.jpg, m-001-07.bmp
+    r"^(\D+)\d+\.\w+$",  # ada1.png
+    r"^([^-_. ]+)[-_ ]",  # ada_smile.png
+    r"^([^.]+)\.[^.]+\.",  # ada.smile.png
+)
+_WHOLE_NAME = r"^(\D+)\.\w+$"
+# A few stray files must not hide the scheme of the rest.
+_SHARE_TO_MATCH = 0.8
+
+
+def check_folder_labels(labels: Sequence[str], sources: Sequence[str]) -> None:
+    """Refuse labels that are levels of a data set, or one label for many people."""
+    folders = list(dict.fromkeys(labels))
+    names = [source.rpartition("/")[2] for source in sources]
+    if len(folders) == 1:
+        _refuse_flat_folder(folders[0], names)
+    _refuse_levels(folders, sources, names)
+    _note_loose_images(labels, sources)
+
+
+def _refuse_flat_folder(folder: str, names: Sequence[str]) -> None:
+    collection = bool(_COLLECTION.fullmatch(folder) or _SPLIT.fullmatch(folder))
+    if not collection and all(_is_named_after(name, folder) for name in names):
+        return
+    if found := _fitting_pattern(names, one_each=collection):
+        pattern, groups = found
+        raise SrcliError(
+            f"all {len(names):,} images would get the label '{folder}', but their names suggest "
+            f"{len(groups):,} labels ({_some(groups)}); give --label-pattern '{pattern}' to use "
+            "those, or --label NAME if they all show one"
+        )
+
+
+def _refuse_levels(folders: Sequence[str], sources: Sequence[str], names: Sequence[str]) -> None:
+    splits = [folder for folder in folders if _SPLIT.fullmatch(folder)]
+    levels = [folder for folder in folders if _SITTING.fullmatch(folder)] + splits
+    # In ada/images and bo/images, the one label hides several folders.
+    nested = len(folders) == 1 and len({source.rpartition("/")[0] for source in sources}) > 1
+    alone = len(folders) == 1 and re.match("train|test", folders[0], re.IGNORECASE) and splits
+    if nested and _COLLECTION.fullmatch(folders[0]):
+        levels = list(folders)
+    elif not (alone or (nested and levels) or len(levels) > 1):
+        return
+    if len({tuple(source.split("/")[-3:-2]) for source in sources}) > 1:
+        remedy = "--label-pattern '([^/]+)/[^/]+/[^/]+$' to use the folders above them"
+    elif found := _fitting_pattern(names, one_each=False):
+        remedy = f"--label-pattern '{found[0]}' to use the file names"
+    else:
+        remedy = "--label NAME or --labels FILE to say what the images show"
+    raise SrcliError(
+        f"the labels would be folders that look like parts of a data set ({_some(levels)}); give "
+        f"{remedy}, or --label-pattern '([^/]+)/[^/]+$' if they are the labels"
+    )
+
+
+def _note_loose_images(labels: Sequence[str], sources: Sequence[str]) -> None:
+    """Images beside the label folders, or in a lone `photos`, are labelled as no one meant."""
+    for label, count in Counter(labels).items():
+        if _COLLECTION.fullmatch(label):
+            reporting.notice(
+                f"'{label}' is the label of {count:,} in that folder, such as "
+                f"{sources[labels.index(label)]}; see --label and --exclude"
+            )
+
+
+def _fitting_pattern(names: Sequence[str], one_each: bool) -> tuple[str, list[str]] | None:
+    """A pattern that sorts the names into several labels, and those labels.
+
+    Labels must recur to be believed, unless `one_each` allows for one image a person.
+    """
+    telling = [name for name in names if not _FROM_CAMERA.match(name)]
+    for pattern in (*_PATTERNS, _WHOLE_NAME):
+        groups = Counter(match[1] for name in telling if (match := re.search(pattern, name)))
+        if len(groups) < 2 or groups.total() < _SHARE_TO_MATCH * len(names):
+            continue
+        recurring = sum(count > 1 for count in groups.values())
+        if recurring > 1 and len(groups) <= 0.75 * groups.total():
+            return pattern, list(groups)
+        if one_each and not re.search(r"\d", "".join(groups)):
+            return pattern, list(groups)
+    return None
+
+
+def _is_named_after(name: str, folder: str) -> bool:
+    return bool(re.search(rf"(?<![^\W_]){re.escape(folder)}(?![^\W\d_])", name, re.IGNORECASE))
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")
