@@ -60,7 +60,7 @@ def read_array_file(path: Path, options: ReadOptions, need_labels: bool) -> Imag
         image_name, label_name = _choose(variables, options.variables, need_labels)
         labels = _label_texts(variables[label_name]) if label_name else None
         matlab = path.suffix.lower() == ".mat"
-        stack = as_stack(variables[image_name], (labels and len(labels)) or None, matlab, options)
+        stack = as_stack(variables[image_name], len(labels) if labels else None, matlab, options)
         picture = Picture.of_unknown_range(stack)
     if len(variables) > 2 and not options.variables:
         taken = " and ".join(filter(None, (image_name, label_name if need_labels else None)))
@@ -75,7 +75,11 @@ def _choose(variables: Variables, named: str | None, need_labels: bool) -> tuple
         raise _refusal(f"--variables {named} does not name one or two of its variables", variables)
     stacks = [name for name in given[:1] or variables if _is_numeric(variables[name])]
     stacks = [name for name in stacks if variables[name].ndim > 1] or _usual(stacks, _IMAGE_NAMES)
-    if len(stacks := _usual(stacks, _IMAGE_NAMES)) != 1:
+    stacks = _usual(stacks, _IMAGE_NAMES)
+    # scikit-learn's sets hold their images twice, as pictures and flattened.
+    if {"images", "data"} == set(stacks) and variables["images"].size == variables["data"].size:
+        stacks = ["images"]
+    if len(stacks) != 1:
         raise _refusal("cannot tell which variable holds the images", variables)
     images = variables[stacks[0]]
     lists = [

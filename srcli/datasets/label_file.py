@@ -12,9 +12,9 @@ from typing import NamedTuple
 from srcli.datasets.locating import Locator
 from srcli.errors import SrcliError
 
-# The space is last: it only counts when nothing else parts a path from its label.
-_DELIMITERS = ",;\t| "
+_DELIMITERS = ",;\t|"
 _ROWS_TO_JUDGE_BY = 100
+_PATH = re.compile(r"\S*[/\\][^\s/\\]+\.\w+")
 # Headings of the label column, the likeliest first.
 _LABEL_HEADINGS = (
     r"labels?",
@@ -57,7 +57,7 @@ def _entries(text: str, locator: Locator) -> list[Entry]:
     delimiter, path_column = _layout(text, locator)
     rows = list(_rows(text, delimiter))
     first = next(n for n, row in enumerate(rows) if locator.names_image(row.cell(path_column)))
-    while first and re.fullmatch(r"\S+[/\\]\S+\.\w+", rows[first - 1].cell(path_column)):
+    while first and _PATH.fullmatch(rows[first - 1].cell(path_column)):
         first -= 1  # A mistyped path is not a heading.
     headers = [row for row in rows[:first] if row.cell(path_column) and len(row.filled()) > 1]
     body = [
@@ -91,11 +91,14 @@ def _layout(text: str, locator: Locator) -> tuple[str, int]:
     )
     if not votes:
         raise SrcliError("found no row with an image's path and a label, such as ada/1.png,ada")
-    return max(votes, key=lambda layout: (layout[0] != " ", votes[layout]))
+    return max(votes, key=lambda layout: votes[layout])
 
 
 def _is_remark(row: _Row) -> bool:
-    return len(row.filled()) == 1 and not re.search(r"\S[/\\]\S+\.\w", "".join(row.cells))
+    """A line of prose, or a spreadsheet's total."""
+    if re.fullmatch(r"(grand )?total:?", row.cells[0], re.IGNORECASE):
+        return True
+    return len(row.filled()) == 1 and not any(map(_PATH.fullmatch, row.cells))
 
 
 def _label_column(headers: list[_Row], body: list[_Row], path_column: int) -> int:
@@ -128,4 +131,5 @@ def _entry(row: _Row, path_column: int, label_column: int, locator: Locator) -> 
         raise SrcliError(f"line {row.line} has no {'label' if path else 'path'}; add it")
     if "\n" in path + label:
         raise SrcliError(f"the cell that ends on line {row.line} spans lines; close its quote")
-    return Entry(locator.locate(path), label, row.line)
+    # A no-break space, pasted from a web page, must not make a second person.
+    return Entry(locator.locate(path), label.replace("\u00a0", " "), row.line)

@@ -41,6 +41,7 @@ def label_files(files: Sequence[FoundFile], options: ReadOptions) -> list[Labell
         labels = _from_label_file(files, options.labels)
     else:
         labels = _from_folders(sources)
+        mistakes.note_loose_images(files)
     return [
         LabelledFile(file.path, storable(label), source)
         for file, label, source in zip(files, labels, sources, strict=True)
@@ -66,7 +67,8 @@ def source_name(file: FoundFile) -> str:
 
 def storable(text: str) -> str:
     """`text` in one spelling, with escapes for NUL and for bytes that are not UTF-8."""
-    return composed(os.fsencode(text).decode(errors="backslashreplace")).replace("\0", r"\x00")
+    escaped = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return composed(escaped).replace("\0", r"\x00")
 
 
 def _from_folders(sources: Sequence[str]) -> list[str]:

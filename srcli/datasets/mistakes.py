@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 from srcli import reporting
+from srcli.datasets.discovery import FoundFile
 from srcli.errors import SrcliError
 
 # Levels of a data set. One name alone proves little: Val is a person, and a train is an object.
-_SPLIT = re.compile(r"(train|test)(ing)?|val(id(ation)?)?|dev|gallery|probes?|query", re.IGNORECASE)
-_SITTING = re.compile(r"(session|split|fold)[-_ ]?\d+", re.IGNORECASE)
+_LEVEL = re.compile(
+    r"(train|test)(ing)?|val(id(ation)?)?|gallery|probes?|query|(session|split|fold)[-_ ]?\d+",
+    re.IGNORECASE,
+)
 _COLLECTION = re.compile(
     r"((all|known|my)[-_ ]?)?(images|imgs?|photos|pictures|pics|faces|frames|crops|cropped|aligned"
     r"|data(set)?|gallery|people|persons|staff|team|students|employees|members|objects|known|flat)",
@@ -38,14 +41,27 @@ def check_folder_labels(labels: Sequence[str], sources: Sequence[str]) -> None:
     """Refuse labels that are levels of a data set, or one label for many people."""
     folders = list(dict.fromkeys(labels))
     names = [source.rpartition("/")[2] for source in sources]
+    if levels := _levels(folders, sources):
+        _refuse_levels(levels, sources, names)
     if len(folders) == 1:
         _refuse_flat_folder(folders[0], names)
-    _refuse_levels(folders, sources, names)
-    _note_loose_images(labels, sources)
+
+
+def note_loose_images(files: Sequence[FoundFile]) -> None:
+    """Point out images that lie beside the label folders, and so get a label of their own."""
+    loose = [file.path for file in files if len(file.relative.parts) == 1]
+    if 0 < len(loose) < len(files):
+        below = (file for file in files if len(file.relative.parts) == 2)
+        roots = {file.path.parent.parent for file in below}
+        if beside := [path for path in loose if path.parent in roots]:
+            reporting.notice(
+                f"images beside the label folders, such as {beside[0]}, take the outer folder's "
+                "name as their label; --exclude leaves them out"
+            )
 
 
 def _refuse_flat_folder(folder: str, names: Sequence[str]) -> None:
-    collection = bool(_COLLECTION.fullmatch(folder) or _SPLIT.fullmatch(folder))
+    collection = bool(_COLLECTION.fullmatch(folder))
     if not collection and all(_is_named_after(name, folder) for name in names):
         return
     if found := _fitting_pattern(names, one_each=collection):
@@ -57,16 +73,18 @@ def _refuse_flat_folder(folder: str, names: Sequence[str]) -> None:
         )
 
 
-def _refuse_levels(folders: Sequence[str], sources: Sequence[str], names: Sequence[str]) -> None:
-    splits = [folder for folder in folders if _SPLIT.fullmatch(folder)]
-    levels = [folder for folder in folders if _SITTING.fullmatch(folder)] + splits
+def _levels(folders: Sequence[str], sources: Sequence[str]) -> Sequence[str]:
+    """Those of the label folders that seem to be parts of a data set."""
+    if len(folders) > 1:
+        levels = [folder for folder in folders if _LEVEL.fullmatch(folder)]
+        return levels if len(levels) > 1 else []
     # In ada/images and bo/images, the one label hides several folders.
-    nested = len(folders) == 1 and len({source.rpartition("/")[0] for source in sources}) > 1
-    alone = len(folders) == 1 and re.match("train|test", folders[0], re.IGNORECASE) and splits
-    if nested and _COLLECTION.fullmatch(folders[0]):
-        levels = list(folders)
-    elif not (alone or (nested and levels) or len(levels) > 1):
-        return
+    nested = len({source.rpartition("/")[0] for source in sources}) > 1
+    generic = _LEVEL.fullmatch(folders[0]) or _COLLECTION.fullmatch(folders[0])
+    return folders if (nested and generic) or folders[0].lower() in ("train", "test") else []
+
+
+def _refuse_levels(levels: Sequence[str], sources: Sequence[str], names: Sequence[str]) -> None:
     if len({tuple(source.split("/")[-3:-2]) for source in sources}) > 1:
         remedy = "--label-pattern '([^/]+)/[^/]+/[^/]+$' to use the folders above them"
     elif found := _fitting_pattern(names, one_each=False):
@@ -77,16 +95,6 @@ def _refuse_levels(folders: Sequence[str], sources: Sequence[str], names: Sequen
         f"the labels would be folders that look like parts of a data set ({_some(levels)}); give "
         f"{remedy}, or --label-pattern '([^/]+)/[^/]+$' if they are the labels"
     )
-
-
-def _note_loose_images(labels: Sequence[str], sources: Sequence[str]) -> None:
-    """Images beside the label folders, or in a lone `photos`, are labelled as no one meant."""
-    for label, count in Counter(labels).items():
-        if _COLLECTION.fullmatch(label):
-            reporting.notice(
-                f"'{label}' is the label of {count:,} in that folder, such as "
-                f"{sources[labels.index(label)]}; see --label and --exclude"
-            )
 
 
 def _fitting_pattern(names: Sequence[str], one_each: bool) -> tuple[str, list[str]] | None:
