@@ -1,10 +1,14 @@
 import csv
 import io
 import json
+import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import imageio.v3 as iio
+import numpy as np
 import pytest
 
 from srcli import reporting
@@ -59,3 +63,35 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip(f"no real image sets in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def enrolled(sample_data, tmp_path_factory):
+    """A small gallery file of the sample faces, which no test may change."""
+    path = tmp_path_factory.mktemp("enrolled") / "people.h5"
+    assert run(["enroll", str(path), str(sample_data / "gallery"), "--size", "28x32"]) == 0
+    return path
+
+
+@pytest.fixture
+def gallery(enrolled, tmp_path):
+    """A copy of `enrolled`, alone in its folder."""
+    (tmp_path / "home").mkdir()
+    return Path(shutil.copy(enrolled, tmp_path / "home"))
+
+
+@pytest.fixture
+def draw_people(tmp_path):
+    """Write a folder with a few random pictures of each label, unlike any drawn before."""
+    rng = np.random.default_rng(0)
+
+    def draw(*labels, each=2):
+        root = Path(tempfile.mkdtemp(dir=tmp_path))
+        for label in labels:
+            (root / label).mkdir()
+            for number in range(each):
+                picture = rng.integers(0, 256, (10, 8), dtype=np.uint8)
+                iio.imwrite(root / label / f"{number}.png", picture)
+        return root
+
+    return draw

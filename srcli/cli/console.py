@@ -3,8 +3,8 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, TextIO
 
 import typer
 
@@ -21,11 +21,8 @@ _SECONDS_BEFORE_BARS = 0.4
 
 def write(text: str) -> None:
     """Send results to standard output, at once."""
-    encoding = sys.stdout.encoding
     try:
-        with REPORTER.bars_hidden():
-            sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
-            sys.stdout.flush()
+        _send(text, sys.stdout)
     except BrokenPipeError:
         # Left to typer this would be status 1, which here means a rejected probe.
         raise typer.Exit(Status.PIPE_CLOSED) from None
@@ -36,6 +33,12 @@ def error(message: str) -> None:
     REPORTER.notice(f"error: {message}")
 
 
+def _send(text: str, stream: TextIO) -> None:
+    with REPORTER.bars_hidden():
+        stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
+        stream.flush()
+
+
 class ConsoleReporter(Reporter):
     """Prints notices, and on a terminal a bar for each piece of long work under way."""
 
@@ -44,8 +47,8 @@ class ConsoleReporter(Reporter):
         self._bars: Progress | None = None
 
     def notice(self, message: str) -> None:
-        with self.bars_hidden():
-            print(f"srcli: {plain(message)}", file=sys.stderr, flush=True)
+        with suppress(OSError):  # That nobody hears a notice is no reason to stop the work.
+            _send(f"srcli: {plain(message)}\n", sys.stderr)
 
     @contextmanager
     def progress(self, description: str, total: int | None) -> Iterator[Callable[[int], None]]:

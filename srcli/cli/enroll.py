@@ -10,6 +10,7 @@ from srcli.datasets.identity import merge
 from srcli.datasets.loading import load_labelled
 from srcli.errors import SrcliError
 from srcli.gallery.contents import Gallery
+from srcli.gallery.reading import not_a_gallery
 from srcli.gallery.writing import update_gallery
 from srcli.images.formats import SUFFIXES
 from srcli.recognition.upkeep import after_enroll
@@ -17,7 +18,8 @@ from srcli.recognition.upkeep import after_enroll
 
 def enroll(
     path: options.GalleryFile,
-    images: options.ImagePaths,
+    images: options.ImagePathsOrNone = None,
+    *,
     reading: Reading,
     jobs: options.Jobs = None,
 ) -> None:
@@ -32,8 +34,10 @@ def enroll(
       srcli enroll people.h5 sample_data/probes/stranger.png --label ada
     """
     if holds_images(path) or path.suffix.lower() in SUFFIXES:
-        raise SrcliError(f"{path}: not a gallery file; the gallery comes first, as in people.h5")
-    paths = all_paths(images)
+        raise not_a_gallery(path)
+    paths = all_paths(images or [])
+    if images and not paths:
+        raise SrcliError("standard input named no images")
     known = 0
 
     def create() -> Gallery:

@@ -19,7 +19,7 @@ def features(
     path: options.GalleryFile,
     specs: Annotated[
         list[str] | None,
-        Argument(metavar="FEATURES...", help="Each is KIND[:DIM]. Default: the method's own."),
+        Argument(metavar="FEATURES", help="Each is KIND[:DIM]. Default: the method's own."),
     ] = None,
     methods: Annotated[
         list[str] | None,

@@ -1,5 +1,6 @@
 """The entry point: find the command, run it, and turn the way it ends into an exit status."""
 
+import gc
 import os
 import signal
 import socket
@@ -35,10 +36,15 @@ _SECONDS_TO_TIDY_UP = 1.0
 
 def main() -> NoReturn:
     """Run as a process."""
+    # Imports make many objects and little garbage: searching them slows start and exit by a third.
+    gc.set_threshold(100_000)
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115 (None after `2>&-`)
     _enforce_interrupts()
     status = run(sys.argv[1:])
-    if status in (Status.INTERRUPTED, Status.PIPE_CLOSED):
-        os._exit(status)  # A normal exit would wait for threads whose results nobody wants.
+    if status >= Status.ERROR:
+        # A normal exit would wait for threads whose results nobody wants, and retry failed output.
+        os._exit(status)
+    gc.freeze()
     sys.exit(status)
 
 

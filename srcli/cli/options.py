@@ -30,18 +30,18 @@ GalleryOrFolder = Annotated[
         metavar="GALLERY", readable=False, help="A gallery file, or a folder of labelled images."
     ),
 ]
-ImagePaths = Annotated[
-    list[Path],
-    Argument(
-        metavar="IMAGES...",
-        readable=False,
-        help="Images, folders and array files; - reads paths from standard input.",
-    ),
-]
+_IMAGES = Argument(
+    metavar="IMAGES",
+    readable=False,
+    help="Images, folders and array files; - reads paths from standard input.",
+)
+ImagePaths = Annotated[list[Path], _IMAGES]
+# For commands where --labels FILE may name the images.
+ImagePathsOrNone = Annotated[list[Path] | None, _IMAGES]
 ProbePaths = Annotated[
     list[Path],
     Argument(
-        metavar="PROBES...",
+        metavar="PROBES",
         readable=False,
         help="Images and folders; - reads paths from standard input.",
     ),

@@ -124,9 +124,8 @@ class _Judge:
         }
 
     def _failure(self, probe: Probe) -> Answer:
-        cause = str(probe.error).removeprefix(f"{probe.name}: ")
-        console.error(f"{probe.name}: {cause}")
-        return {**self._verdict(probe, None), "error": cause}
+        console.error(f"{probe.name}: {probe.error}")
+        return {**self._verdict(probe, None), "error": str(probe.error)}
 
     def _verdict(self, probe: Probe, label: str | None) -> Answer:
         verdict: Answer = {"probe": probe.name, "label": label, "accepted": label is not None}

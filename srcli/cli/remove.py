@@ -22,7 +22,7 @@ def remove(
     path: options.GalleryFile,
     labels: Annotated[
         list[str] | None,
-        Argument(metavar="LABEL...", help="Whom to erase; with --image, where to look for it."),
+        Argument(metavar="LABEL", help="Whom to erase; with --image, where to look for it."),
     ] = None,
     ids: Annotated[
         list[str] | None,

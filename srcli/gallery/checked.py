@@ -38,21 +38,21 @@ def read_texts(dataset: h5py.Dataset) -> tuple[str, ...]:
 
 def check_self_contained(file: h5py.File, file_size: int) -> None:
     """Refuse whatever would make a read open another file, load a filter, or outgrow this file."""
+    names: list[bytes] = []
+    file.id.links.visit(names.append)  # h5py garbles an error that is raised during a visit.
+    for name in map(bytes.decode, names):
+        if not isinstance(file.get(name, getlink=True), h5py.HardLink):
+            raise ValueError(f"/{name} is a link to something else")
+        if isinstance(item := file[name], h5py.Dataset):
+            _check_storage(item, file_size)
 
-    def fault(name: str, link: object) -> str | None:
-        if not isinstance(link, h5py.HardLink):
-            return f"/{name} is a link to something else"
-        if not isinstance(item := file[name], h5py.Dataset):
-            return None
-        if item.external or item.is_virtual:
-            return f"/{name} points to another file"
-        is_whole = item.nbytes == item.id.get_storage_size() <= file_size
-        if item.chunks or item.dtype.kind not in "biufS" or not is_whole:
-            return f"/{name} is not a plain, whole array"
-        return None
 
-    if found := file.visititems_links(fault):
-        raise ValueError(found)
+def _check_storage(dataset: h5py.Dataset, file_size: int) -> None:
+    if dataset.external or dataset.is_virtual:
+        raise ValueError(f"{dataset.name} points to another file")
+    is_whole = dataset.nbytes == dataset.id.get_storage_size() <= file_size
+    if dataset.chunks or dataset.dtype.kind not in "biufS" or not is_whole:
+        raise ValueError(f"{dataset.name} is not a plain, whole array")
 
 
 def _checksum(values: NDArray[Any]) -> int:

@@ -69,10 +69,10 @@ def _open(path: Path) -> Iterator[h5py.File]:
     if not path.exists():
         raise SrcliError(f"{path}: no such gallery; check the path, or create it with srcli enroll")
     if not path.is_file():
-        raise _not_a_gallery(path)
+        raise not_a_gallery(path)
     with path.open("rb") as stream:
         if stream.read(len(_HDF5_SIGNATURE)) != _HDF5_SIGNATURE:
-            raise _not_a_gallery(path)
+            raise not_a_gallery(path)
         with _refusing_damage(path):
             file = h5py.File(stream, "r")
         with file:
@@ -83,7 +83,7 @@ def _open(path: Path) -> Iterator[h5py.File]:
             yield file
 
 
-def _not_a_gallery(path: Path) -> SrcliError:
+def not_a_gallery(path: Path) -> SrcliError:
     return SrcliError(f"{path}: not a gallery file; the gallery comes first, as in people.h5")
 
 

@@ -13,7 +13,7 @@ from srcli import reporting
 from srcli.errors import SrcliError
 from srcli.gallery.contents import Gallery
 from srcli.gallery.layout import encode
-from srcli.gallery.reading import read_gallery
+from srcli.gallery.reading import not_a_gallery, read_gallery
 
 _OWNER_ONLY = 0o600
 _SECONDS_BEFORE_NOTICE = 2
@@ -47,7 +47,7 @@ def update_gallery(
 
 def _check_writable(path: Path, real: Path) -> None:
     if real.is_dir():
-        raise SrcliError(f"{path}: a folder, not a gallery file; name one first, as in people.h5")
+        raise not_a_gallery(path)
     if not real.parent.is_dir():
         raise SrcliError(f"{path}: there is no folder {real.parent}; create it first")
     for place in real, real.parent:
