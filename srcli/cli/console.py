@@ -13,7 +13,8 @@ from srcli.cli.text import plain
 from srcli.reporting import Reporter
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.live import Live
+    from rich.progress import Progress, TaskID
 
 # Work that ends sooner than this shows no bar.
 _SECONDS_BEFORE_BARS = 0.4
@@ -45,6 +46,7 @@ class ConsoleReporter(Reporter):
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._bars: Progress | None = None
+        self._display: Live | None = None
 
     def notice(self, message: str) -> None:
         with suppress(OSError):  # That nobody hears a notice is no reason to stop the work.
@@ -57,36 +59,31 @@ class ConsoleReporter(Reporter):
             return
         with self._lock:
             bars = self._bars = self._bars or _new_bars()
-            task = bars.add_task(plain(description), total=total)
-        delay = threading.Timer(_SECONDS_BEFORE_BARS, self._show, [bars])
+            task = bars.add_task(plain(description), total=total, visible=False)
+        delay = threading.Timer(_SECONDS_BEFORE_BARS, self._reveal, [bars, task])
         delay.start()
         try:
             yield lambda steps: bars.advance(task, steps)
         finally:
             delay.cancel()
-            with self._lock:
+            with self.bars_hidden():
                 bars.remove_task(task)
-                if not bars.tasks:
-                    bars.live.stop()
 
     @contextmanager
     def bars_hidden(self) -> Iterator[None]:
-        """Take the bars off the screen while something else is printed."""
+        """Take the bars off the screen while they change, or something else is printed."""
         with self._lock:
-            bars = self._bars
-            if bars is None or not bars.live.is_started:
-                yield
-                return
-            bars.live.stop()
-            try:
-                yield
-            finally:
-                self._show(bars)
+            if self._display:
+                self._display.stop()
+                self._display = None
+            yield
+            if self._bars and any(task.visible for task in self._bars.tasks):
+                self._display = _show(self._bars)
 
-    def _show(self, bars: "Progress") -> None:
-        with self._lock:
-            if bars.tasks:
-                bars.start()
+    def _reveal(self, bars: "Progress", task: "TaskID") -> None:
+        with self.bars_hidden():
+            if task in bars.task_ids:
+                bars.update(task, visible=True)
 
 
 def _new_bars() -> "Progress":
@@ -99,10 +96,19 @@ def _new_bars() -> "Progress":
         progress.MofNCompleteColumn(),
         progress.TimeElapsedColumn(),
         console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        redirect_stderr=False,
     )
+
+
+def _show(bars: "Progress") -> "Live":
+    """A new display each time: a restarted one erases the lines printed since it stopped."""
+    from rich.live import Live
+
+    display = Live(
+        bars, console=bars.console, transient=True, redirect_stdout=False, redirect_stderr=False
+    )
+    display.start(refresh=True)
+    bars.console.show_cursor()  # If the process were killed, it would stay hidden.
+    return display
 
 
 REPORTER = ConsoleReporter()

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from srcli.cli import console, options
+from srcli.cli.enrolled import refuse_empty
 from srcli.cli.text import plain
 from srcli.errors import SrcliError
 from srcli.features.registry import parse_features
@@ -44,8 +45,7 @@ def features(
     recipes = [Recipe.parse(method, spec, seed) for method in methods or [] for spec in or_default]
 
     def store(gallery: Gallery) -> Gallery:
-        if not gallery.images:
-            raise SrcliError(f"{path}: the gallery is empty; enroll some images first")
+        refuse_empty(gallery.images, path)
         for spec in spaces.values():
             gallery = store_features(gallery, spec, seed)
         for recipe in recipes:

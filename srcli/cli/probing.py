@@ -16,15 +16,17 @@ from srcli.classifiers.matches import Matches
 from srcli.cli import console
 from srcli.cli.answers import DEFAULT_TOP, Answer, AnswerPrinter, Layout
 from srcli.cli.deciding import Rejection
+from srcli.cli.enrolled import enrolled_label, refuse_empty
 from srcli.cli.options import Format
 from srcli.cli.paths import waiting_paths
-from srcli.cli.reading import enrolled_label, gallery_at, holds_images, reading_for
+from srcli.cli.reading import gallery_at, holds_images, reading_for
 from srcli.cli.status import Status
 from srcli.cli.text import counted
 from srcli.datasets.options import ReadOptions
 from srcli.datasets.probes import Probe, read_probes
 from srcli.decision.rule import accepted
 from srcli.errors import SrcliError
+from srcli.images.geometry import Size
 from srcli.recognition.recipe import Recipe
 from srcli.recognition.recognizer import Recognizer
 
@@ -43,8 +45,7 @@ def answer_probes(
 ) -> Status:
     """Print an answer for each probe, and return the status of the worst."""
     with gallery_at(path, reading) as gallery:
-        if not gallery.images:
-            raise SrcliError(f"{path}: the gallery is empty; enroll some images first")
+        refuse_empty(gallery.images, path)
         judge = _Judge(
             Recognizer(gallery, recipe),
             rejection,
@@ -54,10 +55,14 @@ def answer_probes(
         )
         printer = AnswerPrinter(layout, has_claim=claim is not None)
         tally: Counter[Status] = Counter()
-        for batch in _batches(probes, reading_for(gallery, reading), gallery.size.pixels):
-            answers = judge.answer(batch)
-            printer.write(answers)
-            tally.update(map(_status, answers))
+        reading = reading_for(gallery, reading)
+        for waiting in waiting_paths(probes):
+            with reporting.progress("Probes", None) as advance:
+                for batch in _batches(read_probes(waiting, reading), gallery.size):
+                    answers = judge.answer(batch)
+                    printer.write(answers)
+                    tally.update(map(_status, answers))
+                    advance(len(batch))
         if not tally:
             raise SrcliError("found no probes; check the paths, and any --exclude")
         if layout.output is Format.TABLE and tally.total() > tally[Status.ERROR]:
@@ -65,15 +70,11 @@ def answer_probes(
         return max(tally)
 
 
-def _batches(paths: Sequence[Path], reading: ReadOptions, pixels: int) -> Iterator[list[Probe]]:
-    """As many probes as are waiting, up to a limit that keeps memory level."""
-    most = min(_PROBES_A_BATCH, _PIXELS_A_BATCH // pixels + 1)
-    for waiting in waiting_paths(paths):
-        probes = read_probes(waiting, reading)
-        with reporting.progress("Probes", None) as advance:
-            while batch := list(islice(probes, most)):
-                yield batch
-                advance(len(batch))
+def _batches(probes: Iterator[Probe], size: Size) -> Iterator[list[Probe]]:
+    """Runs that are long enough to be fast, and short enough to keep memory level."""
+    most = min(_PROBES_A_BATCH, _PIXELS_A_BATCH // size.pixels + 1)
+    while batch := list(islice(probes, most)):
+        yield batch
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """The options that say how images are read, and galleries that may be folders of images."""
 
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,9 +9,8 @@ from typing import Annotated, Literal
 from typer import Option
 
 from srcli.cli.groups import Group
-from srcli.datasets.labelled import LabelledImages
 from srcli.datasets.options import ReadOptions
-from srcli.errors import SrcliError, unknown
+from srcli.errors import SrcliError
 from srcli.gallery.contents import Gallery
 from srcli.gallery.reading import open_gallery
 from srcli.images.geometry import Crop, Size
@@ -110,10 +108,3 @@ def reading_for(gallery: Gallery, reading: ReadOptions) -> ReadOptions:
             "leave out --size, or enroll into a new file"
         )
     return replace(reading, size=gallery.size, crop=reading.crop or gallery.crop)
-
-
-def enrolled_label(images: LabelledImages, typed: str) -> str:
-    """The label that the user means, whichever way its accents were typed."""
-    if (label := unicodedata.normalize("NFC", typed)) not in images.names:
-        raise unknown("label", label, images.names)
-    return label

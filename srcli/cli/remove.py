@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from srcli.arrays import Flags
 from srcli.cli import console, options
-from srcli.cli.reading import enrolled_label
+from srcli.cli.enrolled import enrolled_label
 from srcli.cli.text import headcount, plain
 from srcli.datasets.identity import image_ids
 from srcli.datasets.labelled import LabelledImages
