@@ -7,7 +7,7 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from srcli.arrays import Floats, Images, unit_rows
+from srcli.arrays import Floats, Images, row_norms, unit_rows
 from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.matches import Matches
 from srcli.datasets.labelled import LabelledImages
@@ -49,19 +49,19 @@ class RowMethod(Method):
         def describe(images: Images) -> Floats:
             """(views, images, dimension)."""
             rows = space.transform(images).reshape(len(images), space.features.views, -1)
-            return unit_rows(rows.swapaxes(0, 1))
+            return np.ascontiguousarray(rows.swapaxes(0, 1))
 
         order = np.argsort(gallery.classes, kind="stable")
         parts = thread_map(
             lambda run: describe(gallery.pixels[order[run]]), chunks(len(order), 256)
         )
         classifiers = [
-            self.fit_rows(Dictionary(np.ascontiguousarray(atoms), gallery.classes[order]))
-            for atoms in np.concatenate(list(parts), axis=1)
+            self.fit_rows(Dictionary(unit_rows(rows), gallery.classes[order], row_norms(rows)))
+            for rows in np.concatenate(list(parts), axis=1)
         ]
 
         def classify(images: Images) -> Matches:
             views = zip(classifiers, describe(images), strict=True)
-            return Matches.average([each(np.ascontiguousarray(rows)) for each, rows in views])
+            return Matches.average([each(unit_rows(rows)) for each, rows in views])
 
         return classify

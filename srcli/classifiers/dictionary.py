@@ -14,6 +14,8 @@ class Dictionary:
 
     atoms: Floats
     classes: Ints
+    # The length of each row before it was made an atom.
+    lengths: Floats
 
     @property
     def dimension(self) -> int:

@@ -68,3 +68,16 @@ def margin(residuals: Floats) -> Floats:
     # The floor keeps two fits that are both perfect, but for rounding, a tie.
     lead: Floats = (second - best) / np.maximum(second, 0.01)
     return lead
+
+
+def concentration(masses: Floats) -> Floats:
+    """The sparsity concentration index, from each class's share of a code's l1 norm.
+
+    SCI = (k max share - 1) / (k - 1) over k classes: 0 if spread evenly, 1 if all on one.
+    """
+    count = masses.shape[1]
+    if count == 1:
+        return np.full(len(masses), np.nan)
+    share = masses.max(axis=1) / np.maximum(masses.sum(axis=1), 1e-30)
+    index: Floats = np.maximum(count * share - 1, 0) / (count - 1)
+    return index

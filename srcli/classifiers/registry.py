@@ -3,15 +3,21 @@
 from srcli.classifiers.base import Method
 from srcli.classifiers.nn import NearestNeighbour
 from srcli.classifiers.ns import NearestSubspace
+from srcli.classifiers.robust_src import RobustSparseRepresentation
+from srcli.classifiers.src import SparseRepresentation
+from srcli.classifiers.tsr import TwoStage
 from srcli.errors import SrcliError, unknown
 from srcli.specs import Spec, configure
 
 _KINDS: tuple[type[Method], ...] = (
+    SparseRepresentation,
+    RobustSparseRepresentation,
+    TwoStage,
     NearestNeighbour,
     NearestSubspace,
 )
 METHODS = {kind.name: kind for kind in _KINDS}
-DEFAULT_METHOD = "ns"
+DEFAULT_METHOD = "src"
 
 
 def parse_method(text: str) -> Method:

@@ -4,7 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from srcli.arrays import Floats, as_rows, unit_rows
+from srcli.arrays import Floats, as_rows
 from srcli.datasets.labelled import LabelledImages
 from srcli.features.base import Limit, Projection, pixel_limit
 from srcli.solvers.principal import principal_directions
@@ -25,8 +25,8 @@ class Eigen(Projection):
 
 
 def centred_rows(images: LabelledImages) -> Floats:
-    """The images at unit length, so that dim ones count as much as bright, less their mean."""
-    rows = unit_rows(as_rows(images.pixels))
+    """The images less their mean."""
+    rows = as_rows(images.pixels)
     rows -= rows.mean(axis=0)
     return rows
 

@@ -1,0 +1,64 @@
+"""From a sparse code to class residuals and a score (Wright et al., 2009)."""
+
+import numpy as np
+
+from srcli.arrays import Floats, Ints
+from srcli.classifiers.dictionary import Dictionary
+from srcli.classifiers.matches import Matches, concentration, margin
+from srcli.solvers.compiled import kernel
+from srcli.solvers.solution import Solution
+
+
+def judge_codes(
+    dictionary: Dictionary, targets: Floats, solution: Solution, scales: Floats | None = None
+) -> Matches:
+    """Rank classes by |target - scale * A x_c|, where x_c is the code's part on class c."""
+    scales = np.ones_like(targets) if scales is None else scales
+    shape = len(targets), len(dictionary.members)
+    residuals, masses = np.empty(shape), np.zeros(shape)
+    nonzeros = np.zeros(len(targets), np.int64)
+    arrays = dictionary.atoms, dictionary.bounds, targets, scales, solution.codes
+    _measure_classes(*arrays, residuals, masses, nonzeros)
+    sci = concentration(masses)
+    # Each measure alone can be high by chance for a stranger; both at once seldom are.
+    lead = margin(residuals)
+    score = lead if shape[1] == 1 else np.sqrt(lead * sci)
+    return Matches(residuals, score, sci, solution.converged, solution.gap, nonzeros)
+
+
+@kernel
+def _measure_classes(
+    atoms: Floats,
+    bounds: Ints,
+    targets: Floats,
+    scales: Floats,
+    codes: Floats,
+    residuals: Floats,
+    masses: Floats,
+    nonzeros: Ints,
+) -> None:
+    """Fill in each class's residual and l1 norm, and each code's count of atoms."""
+    part = np.zeros(atoms.shape[1], np.float32)
+    for probe in range(len(codes)):
+        unexplained = _take_residual(targets[probe], scales[probe], part)
+        for label in range(len(bounds) - 1):
+            for atom in range(bounds[label], bounds[label + 1]):
+                weight = np.float32(codes[probe, atom])
+                if weight != 0:
+                    masses[probe, label] += abs(weight)
+                    nonzeros[probe] += 1
+                    for j in range(len(part)):
+                        part[j] += weight * atoms[atom, j]
+            residuals[probe, label] = unexplained
+            if masses[probe, label] > 0:
+                residuals[probe, label] = _take_residual(targets[probe], scales[probe], part)
+
+
+@kernel
+def _take_residual(target: Floats, scale: Floats, part: Floats) -> float:
+    """|target - scale * part|, leaving `part` zero for the next class."""
+    total = np.float32(0)
+    for j in range(len(part)):
+        total += (target[j] - scale[j] * part[j]) ** 2
+        part[j] = 0
+    return float(np.sqrt(total))

@@ -1,0 +1,35 @@
+"""Robust SRC (Wright et al., 2009): the damage is one more sparse term, on the pixels themselves."""
+
+from dataclasses import dataclass
+
+from srcli.arrays import Floats
+from srcli.classifiers.base import RowClassifier, RowMethod
+from srcli.classifiers.dictionary import Dictionary
+from srcli.classifiers.matches import Matches
+from srcli.errors import SrcliError
+from srcli.solvers.robust_l1 import RobustL1Solver
+
+
+@dataclass(frozen=True)
+class RobustSparseRepresentation(RowMethod):
+    # 0 asks for Ax + e = y exactly; above 0, the lasso with this penalty.
+    lambda_: float = 0.0
+
+    name = "robust-src"
+    default_features = "pixels"
+    needs_local_features = True
+
+    def __post_init__(self) -> None:
+        if self.lambda_ >= 1:
+            raise SrcliError("robust-src's lambda must be under 1, or every code is zero")
+
+    def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
+        from srcli.classifiers.coding import judge_codes
+
+        solver = RobustL1Solver(dictionary.atoms, self.lambda_)
+
+        def classify(probes: Floats) -> Matches:
+            solution = solver.solve(probes)
+            return judge_codes(dictionary, probes - solver.errors(probes, solution.codes), solution)
+
+        return classify

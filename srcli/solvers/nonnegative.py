@@ -1,0 +1,23 @@
+"""Non-negative least squares, with its own pixel weights and its own atoms for each signal."""
+
+import numpy as np
+
+from srcli.arrays import Flags, Floats
+from srcli.solvers.problem import nonnegative_least_squares
+from srcli.solvers.solution import Solution
+from srcli.solvers.working_set import solve_by_working_sets
+
+TOLERANCE = 1e-4
+
+
+def solve_nonnegative(
+    atoms: Floats,
+    signals: Floats,
+    scales: Floats | None = None,
+    allowed: Flags | None = None,
+    start: Floats | None = None,
+) -> Solution:
+    """min |y - scale * Ax| subject to x >= 0, and x = 0 where not allowed, for unit signals y."""
+    codes = np.zeros((len(signals), len(atoms))) if start is None else start.copy()
+    gap = solve_by_working_sets(nonnegative_least_squares(), atoms, signals, codes, scales, allowed)
+    return Solution(codes, gap, gap <= TOLERANCE)
