@@ -25,7 +25,7 @@ class Strangers(NamedTuple):
 def score_strangers(
     gallery: LabelledImages, fit_and_score: Callable[[LabelledImages, Images], Floats]
 ) -> Strangers:
-    """Leave out a fifth of the identities at a time, from the features as well as the classifier."""
+    """Leave out a fifth of the identities at a time, from features and classifier alike."""
     # Dealing by name makes the outcome independent of the order of enrolment.
     identities = np.unique(gallery.labels, return_inverse=True)[1]
     folds = identities % _FOLDS

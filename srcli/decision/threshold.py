@@ -4,6 +4,24 @@ import numpy as np
 
 from srcli.decision.calibration import Strangers
 
+# The share of scores that counts as the tail.
+_TAIL = 0.2
+# A gallery of this many identities doubles the tail's reach.
+_DOUBT = 4
+_LEAST_THRESHOLD = 0.01
+
 
 def threshold_for(strangers: Strangers, far: float) -> float:
-    return float(np.quantile(strangers.scores, 1 - far))
+    """The score that a share `far` of unseen strangers would reach.
+
+    A plain quantile cannot see rates below one in the sample, and it trusts a few people to stand
+    for everyone. So an exponential tail is fitted to the highest scores (peaks over a threshold),
+    and lengthened the more, the fewer identities it rests on.
+    """
+    # On this scale scores have no ceiling, so the threshold stays under 1.
+    stretched = -np.log1p(-np.minimum(strangers.scores, 0.999))
+    start = np.quantile(stretched, 1 - max(far, _TAIL))
+    mean_excess = np.mean(stretched[stretched >= start] - start)
+    caution = 1 + _DOUBT / len(set(strangers.identities.tolist()))
+    reach = caution * mean_excess * np.log(max(_TAIL / far, 1))
+    return max(float(-np.expm1(-(start + reach))), _LEAST_THRESHOLD)

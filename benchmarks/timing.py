@@ -1,0 +1,37 @@
+"""Time two ways to one result."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+Result = TypeVar("Result")
+
+_RUNS = 5
+_ENOUGH_SECONDS = 4.0
+
+
+class Row(NamedTuple):
+    """One comparison. Times are in seconds, for one `unit` of work."""
+
+    work: str
+    peer: str
+    ours: float
+    theirs: float
+    target: float
+    unit: str = "run"
+    # Evidence that both sides did the same job.
+    check: str = ""
+
+    @property
+    def speedup(self) -> float:
+        return self.theirs / self.ours
+
+
+def best_time(work: Callable[[], Result]) -> tuple[float, Result]:
+    """The shortest of up to five runs (fewer for slow work), and the result."""
+    times: list[float] = []
+    while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result

@@ -1,0 +1,38 @@
+"""Random halves of Extended Yale B, the data of most comparisons."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from srcli.arrays import Floats, members_by_class, row_norms, unit_rows
+from srcli.classifiers.dictionary import Dictionary
+from srcli.datasets.labelled import LabelledImages
+from srcli.datasets.loading import load_labelled
+from srcli.datasets.options import ReadOptions
+from srcli.features.base import Space
+from srcli.features.registry import parse_features
+
+
+class Halves(NamedTuple):
+    gallery: LabelledImages
+    probes: LabelledImages
+
+    def described(self, features: str) -> tuple[Dictionary, Floats]:
+        """The gallery and the probes as unit rows, in the first view of these features."""
+        space = Space.fit(parse_features(features, 0), self.gallery)
+        rows, probes = (
+            space.transform(half.pixels)[:, : space.features.dimension] for half in self
+        )
+        return Dictionary(unit_rows(rows), self.gallery.classes, row_norms(rows)), unit_rows(probes)
+
+
+@cache
+def halves(folder: Path) -> Halves:
+    images = load_labelled([folder], ReadOptions(exclude=("*Ambient*",)))
+    rng = np.random.default_rng(0)
+    enrolled = np.zeros(len(images), bool)
+    for members in members_by_class(images.classes):
+        enrolled[rng.permutation(members)[: len(members) // 2]] = True
+    return Halves(images.select(np.flatnonzero(enrolled)), images.select(np.flatnonzero(~enrolled)))
