@@ -7,6 +7,11 @@ import numpy as np
 
 from srcli.arrays import Flags, Floats, Ints
 
+# The distance between opposite unit rows. A blank row has no direction, and is this far from all.
+FARTHEST = 2.0
+# A squared distance under this has lost half its digits, if it came from float32 inner products.
+CANCELLED = 1e-4
+
 
 @dataclass(frozen=True, eq=False)
 class Matches:

@@ -8,7 +8,7 @@ import numpy as np
 from srcli.arrays import Floats
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import Matches
+from srcli.classifiers.matches import CANCELLED, FARTHEST, Matches
 
 
 @dataclass(frozen=True)
@@ -22,27 +22,37 @@ class NearestNeighbour(RowMethod):
     batch = 256
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
-        measure = _euclidean if self.distance == "l2" else _manhattan
+        measure = euclidean if self.distance == "l2" else _manhattan
+        blank = np.flatnonzero(dictionary.lengths == 0)
 
         def classify(probes: Floats) -> Matches:
             distances = measure(probes, dictionary.atoms)
+            distances[:, blank] = distances[~probes.any(axis=1)] = FARTHEST
             return Matches.without_code(_mean_of_nearest(distances, dictionary, self.k))
 
         return classify
 
 
-def _euclidean(probes: Floats, atoms: Floats) -> Floats:
-    # |y - a|^2 = 2 - 2 y.a for unit vectors, worked in place on the one large array.
+def euclidean(probes: Floats, atoms: Floats) -> Floats:
+    """All distances between two sets of unit rows."""
+    # |y - a|^2 = 2 - 2 y.a, worked in place on the one large array.
     squares = (-2 * probes) @ atoms.T
     squares += 2
-    distances: Floats = np.sqrt(np.abs(squares, out=squares), out=squares)
+    for probe in np.flatnonzero(squares.min(axis=1) < CANCELLED):
+        close = squares[probe] < CANCELLED
+        differences = atoms[close] - probes[probe]
+        squares[probe, close] = np.vecdot(differences, differences)
+    distances: Floats = np.sqrt(squares, out=squares)
     return distances
 
 
 def _manhattan(probes: Floats, atoms: Floats) -> Floats:
     from srcli.solvers.manhattan import manhattan_distances
 
-    return manhattan_distances(probes, atoms)
+    distances = manhattan_distances(probes, atoms)
+    # On this scale they are no larger than Euclidean ones, as the score expects.
+    distances /= np.sqrt(atoms.shape[1])
+    return distances
 
 
 def _mean_of_nearest(distances: Floats, dictionary: Dictionary, k: int) -> Floats:

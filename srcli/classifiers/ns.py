@@ -7,7 +7,7 @@ import numpy as np
 from srcli.arrays import Floats
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import Matches
+from srcli.classifiers.matches import CANCELLED, Matches
 from srcli.errors import NotApplicableError
 from srcli.solvers.principal import principal_directions
 
@@ -30,27 +30,29 @@ class NearestSubspace(RowMethod):
                 f"a subspace of rank {rank} fills the {dimension} feature dimensions, so every "
                 "class would fit every probe; use a lower ns:rank or more dimensions"
             )
-        return subspace_classifier(dictionary, rank)
+        return subspace_classifier(spanning_rows(dictionary, rank))
 
 
-def class_bases(dictionary: Dictionary, rank: int) -> Floats:
-    """(classes, rank, dimension) orthonormal rows, and zeros where a class spans less."""
-    rank = min(rank, max(map(len, dictionary.members)))
-    bases = np.zeros((len(dictionary.members), rank, dictionary.dimension), np.float32)
-    for basis, members in zip(bases, dictionary.members, strict=True):
-        found = principal_directions(dictionary.atoms[members].astype(np.float64), rank).basis
-        basis[: len(found)] = found
-    return bases
+def spanning_rows(dictionary: Dictionary, rank: int) -> list[Floats]:
+    """Each class's leading `rank` directions, or as many as it has."""
+    blocks = np.split(dictionary.atoms, dictionary.bounds[1:-1])
+    return [principal_directions(atoms.astype(np.float64), rank).basis for atoms in blocks]
 
 
-def subspace_classifier(dictionary: Dictionary, rank: int) -> RowClassifier:
-    """Classify by the distance to each class's leading `rank` directions."""
-    bases = class_bases(dictionary, rank)
-    stacked = bases.reshape(-1, dictionary.dimension)
+def subspace_classifier(bases: list[Floats]) -> RowClassifier:
+    """Classify by the distance to the span of each class's orthonormal rows."""
+    # A class of blank images spans nothing, and holds its place with a row of zeros.
+    bases = [basis if len(basis) else np.zeros((1, basis.shape[1])) for basis in bases]
+    stacked = np.concatenate(bases, dtype=np.float32)
+    bounds = np.cumsum([0, *map(len, bases)])
 
     def classify(probes: Floats) -> Matches:
-        coordinates = (probes @ stacked.T).reshape(len(probes), len(bases), -1)
-        explained = np.einsum("pcr,pcr->pc", coordinates, coordinates)
-        return Matches.without_code(np.sqrt(np.maximum(1 - explained, 0)))
+        coordinates = probes @ stacked.T
+        squares = 1 - np.add.reduceat(np.square(coordinates), bounds[:-1], axis=1)
+        for probe, label in np.argwhere(squares < CANCELLED):
+            rows = slice(bounds[label], bounds[label + 1])
+            misfit = probes[probe] - coordinates[probe, rows] @ stacked[rows]
+            squares[probe, label] = misfit @ misfit
+        return Matches.without_code(np.sqrt(squares))
 
     return classify

@@ -1,8 +1,12 @@
 """Every recognition method, by name."""
 
 from srcli.classifiers.base import Method
+from srcli.classifiers.lda_on_k import LdaOnK
+from srcli.classifiers.lrc import LinearRegression
+from srcli.classifiers.nfl import NearestFeatureLine
 from srcli.classifiers.nn import NearestNeighbour
 from srcli.classifiers.ns import NearestSubspace
+from srcli.classifiers.nsr import NonNegative
 from srcli.classifiers.robust_src import RobustSparseRepresentation
 from srcli.classifiers.src import SparseRepresentation
 from srcli.classifiers.tsr import TwoStage
@@ -15,6 +19,10 @@ _KINDS: tuple[type[Method], ...] = (
     TwoStage,
     NearestNeighbour,
     NearestSubspace,
+    LinearRegression,
+    NearestFeatureLine,
+    NonNegative,
+    LdaOnK,
 )
 METHODS = {kind.name: kind for kind in _KINDS}
 DEFAULT_METHOD = "src"

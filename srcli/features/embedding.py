@@ -7,9 +7,7 @@ import numpy as np
 from srcli.arrays import Floats, Ints
 from srcli.datasets.labelled import LabelledImages
 from srcli.features.eigen import Eigen, centred_rows, eigenfaces
-from srcli.solvers.scatter_ratio import best_ratio_directions
-
-_MOST_COMPONENTS = 512
+from srcli.solvers.scatter_ratio import best_ratio_directions, usable_components
 
 
 class Embedding(Eigen):
@@ -17,13 +15,8 @@ class Embedding(Eigen):
     def scatters(self, points: Floats, classes: Ints) -> tuple[Floats, Floats]:
         """The scatter to spread out and the scatter to shrink, for centred `points`."""
 
-    def components(self, images: LabelledImages) -> int:
-        """How many principal components to start from."""
-        # A scatter matrix needs more samples than dimensions, or its weakest directions are chance.
-        return min(len(images) // 2, _MOST_COMPONENTS)
-
     def basis(self, images: LabelledImages) -> Floats:
-        principal = eigenfaces(images, max(self.dimension, self.components(images)))
+        principal = eigenfaces(images, max(self.dimension, usable_components(len(images))))
         points = (centred_rows(images) @ principal.T).astype(np.float64)
         directions = best_ratio_directions(*self.scatters(points, images.classes), self.dimension)
         return directions.astype(np.float32) @ principal

@@ -1,11 +1,10 @@
 """Fisherfaces (Belhumeur, Hespanha and Kriegman, 1997): classes far apart and each one tight."""
 
-import numpy as np
-
-from srcli.arrays import Floats, Ints, members_by_class
+from srcli.arrays import Floats, Ints
 from srcli.datasets.labelled import LabelledImages
 from srcli.features.base import Limit
 from srcli.features.embedding import Embedding
+from srcli.solvers.scatter_ratio import class_scatters
 
 
 class Fisher(Embedding):
@@ -16,7 +15,4 @@ class Fisher(Embedding):
         return min(by_classes, super().limit(images), key=lambda limit: limit.dimension)
 
     def scatters(self, points: Floats, classes: Ints) -> tuple[Floats, Floats]:
-        means = np.array([points[members].mean(axis=0) for members in members_by_class(classes)])
-        between = means[classes]
-        within = points - between
-        return between.T @ between, within.T @ within
+        return class_scatters(points, classes)

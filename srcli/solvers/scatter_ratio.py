@@ -2,9 +2,24 @@
 
 import numpy as np
 
-from srcli.arrays import Floats
+from srcli.arrays import Floats, Ints, members_by_class
 
 _SHRINKAGE = 0.01
+_MOST_COMPONENTS = 512
+
+
+def usable_components(samples: int) -> int:
+    """In how many principal components to take the scatters of this many samples."""
+    # A scatter matrix needs more samples than dimensions, or its weakest directions are chance.
+    return min(samples // 2, _MOST_COMPONENTS)
+
+
+def class_scatters(points: Floats, classes: Ints) -> tuple[Floats, Floats]:
+    """The scatter of centred `points` between their classes, and within them."""
+    means = np.array([points[members].mean(axis=0) for members in members_by_class(classes)])
+    between = means[classes]
+    within = points - between
+    return between.T @ between, within.T @ within
 
 
 def best_ratio_directions(signal: Floats, noise: Floats, count: int) -> Floats:

@@ -1,0 +1,75 @@
+"""LDAonK (Fidler, Skocaj and Leonardis, 2006): discriminant analysis that survives damage.
+
+Discriminant directions cannot rebuild an image, so they cannot tell which of its pixels are wrong.
+A few principal directions can. A basis that spans both is fitted robustly, and loses nothing
+that the discriminants need.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from srcli.arrays import Floats, unit_rows
+from srcli.classifiers.base import RowClassifier, RowMethod
+from srcli.classifiers.dictionary import Dictionary
+from srcli.classifiers.matches import Matches
+from srcli.classifiers.nn import euclidean
+from srcli.errors import NotApplicableError, SrcliError
+from srcli.solvers.principal import principal_directions
+from srcli.solvers.scatter_ratio import best_ratio_directions, class_scatters, usable_components
+from srcli.solvers.trimmed import TrimmedLeastSquares
+
+# A probe's cost grows with the cube of the basis, which must not follow the gallery up.
+_MOST_DISCRIMINANTS = 128
+_MOST_HYPOTHESES = 100
+
+
+@dataclass(frozen=True)
+class LdaOnK(RowMethod):
+    # The paper's k: principal directions in the basis.
+    components: int = 20
+    hypotheses: int = 4
+
+    name = "lda-on-k"
+    default_features = "pixels"
+    needs_local_features = True
+    batch = 32
+
+    def __post_init__(self) -> None:
+        if self.hypotheses > _MOST_HYPOTHESES:
+            raise SrcliError(f"lda-on-k takes at most {_MOST_HYPOTHESES} hypotheses; use fewer")
+
+    def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
+        basis, discriminants = self._widened_basis(dictionary)
+        solver = TrimmedLeastSquares(basis, self.hypotheses)
+        # Damage changes a probe's length, so lengths are taken from the coefficients instead.
+        gallery = unit_rows(dictionary.atoms @ basis.T)
+        centre, projection = gallery.mean(axis=0), basis @ discriminants.T
+        means = np.array([gallery[members].mean(axis=0) for members in dictionary.members])
+
+        def discriminate(coefficients: Floats) -> Floats:
+            return unit_rows((coefficients - centre) @ projection)
+
+        prototypes = discriminate(means)
+        return lambda probes: Matches.without_code(
+            euclidean(discriminate(unit_rows(solver.solve(probes))), prototypes)
+        )
+
+    def _widened_basis(self, dictionary: Dictionary) -> tuple[Floats, Floats]:
+        """Orthonormal rows that span the mean, k principal directions and the discriminants."""
+        mean = dictionary.atoms.mean(axis=0)
+        centred = dictionary.atoms - mean
+        # A robust fit needs far more pixels than unknowns.
+        room = max(dictionary.dimension // 6, 1)
+        components = min(self.components, room)
+        count = min(len(dictionary.members) - 1, room, _MOST_DISCRIMINANTS)
+        wanted = max(components, count, usable_components(len(centred)))
+        principal = principal_directions(centred, wanted).basis
+        if not (count and len(principal)):
+            raise NotApplicableError(
+                "lda-on-k needs two identities whose images differ; enroll more, or use --method tsr"
+            )
+        scatters = class_scatters((centred @ principal.T).astype(np.float64), dictionary.classes)
+        discriminants = best_ratio_directions(*scatters, count) @ principal
+        spanned = unit_rows(np.vstack([mean, principal[:components], discriminants]))
+        return principal_directions(spanned, len(spanned)).basis, discriminants

@@ -1,0 +1,61 @@
+"""Nearest feature line (Li and Lu, 1999): a class is every line through two of its images."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from srcli.arrays import Floats
+from srcli.classifiers.base import RowClassifier, RowMethod
+from srcli.classifiers.dictionary import Dictionary
+from srcli.classifiers.matches import FARTHEST, Matches
+
+# Two images closer than this (squared) differ by rounding, which gives a line no direction.
+_COINCIDENT = 1e-10
+
+
+@dataclass(frozen=True)
+class NearestFeatureLine(RowMethod):
+    # Lines grow with the square of a class, so a larger one offers only its images nearest the probe.
+    neighbors: int = 100
+
+    name = "nfl"
+    batch = 64
+
+    def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
+        blocks = np.split(dictionary.atoms, dictionary.bounds[1:-1])
+        classes = [atoms[atoms.any(axis=1)].astype(np.float64) for atoms in blocks]
+
+        def classify(probes: Floats) -> Matches:
+            precise = probes.astype(np.float64)
+            residuals = [self._distances(precise, atoms) for atoms in classes]
+            return Matches.without_code(np.column_stack(residuals))
+
+        return classify
+
+    def _distances(self, probes: Floats, atoms: Floats) -> Floats:
+        if not len(atoms):
+            return np.full(len(probes), FARTHEST)
+        squares = _squared_distances(probes, atoms)
+        if len(atoms) <= self.neighbors:
+            return _to_nearest_line(squares, atoms)
+        nearest = np.argpartition(squares, self.neighbors, axis=1)[:, : self.neighbors]
+        pairs = zip(squares, nearest, strict=True)
+        return np.concatenate([_to_nearest_line(row[None, at], atoms[at]) for row, at in pairs])
+
+
+def _squared_distances(first: Floats, second: Floats) -> Floats:
+    lengths = np.vecdot(first, first)[:, None] + np.vecdot(second, second)
+    squares: Floats = lengths - 2 * (first @ second.T)
+    return squares
+
+
+def _to_nearest_line(squares: Floats, atoms: Floats) -> Floats:
+    """The least height of a triangle of a probe and two atoms, from its squared sides."""
+    bases = _squared_distances(atoms, atoms)
+    a, b = np.nonzero(np.triu(bases > _COINCIDENT))
+    to_a, base = squares[:, a], bases[a, b]
+    heights = to_a - np.square(to_a - squares[:, b] + base) / (4 * base)
+    # A lone image has no line, and stands for itself.
+    least = np.minimum(heights.min(axis=1, initial=np.inf), squares.min(axis=1))
+    distances: Floats = np.sqrt(np.maximum(least, 0))
+    return distances
