@@ -1,6 +1,7 @@
 """Errors that the user can mend."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -15,10 +16,15 @@ class NotApplicableError(SrcliError):
 def unknown(kind: str, name: str, known: Iterable[str]) -> SrcliError:
     """The error for a mistyped name, which suggests the nearest real one."""
     names = list(known)
-    folded = {candidate.casefold(): candidate for candidate in names}
-    if close := difflib.get_close_matches(name.casefold(), folded, n=1):
+    folded = {_folded(candidate): candidate for candidate in names}
+    if close := difflib.get_close_matches(_folded(name), folded, n=1):
         return SrcliError(f"unknown {kind} '{name}'; did you mean '{folded[close[0]]}'?")
     if not names:
         return SrcliError(f"unknown {kind} '{name}'; there is none to choose")
     listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
     return SrcliError(f"unknown {kind} '{name}'; choose from {listed}")
+
+
+def _folded(name: str) -> str:
+    """The name without what people seldom remember: its case, and the zeros that pad a number."""
+    return re.sub(r"(?<!\d)0+(?=\d)", "", name.casefold())

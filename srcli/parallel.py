@@ -13,6 +13,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORKER = "srcli-worker"
+# A library reads its variable when it is loaded, which for scipy's BLAS is long after start-up.
+_THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
 _jobs: int | None = None
 
 
@@ -21,6 +23,7 @@ def set_jobs(count: int | None) -> None:
     global _jobs
     _jobs = count
     threadpool_limits(jobs())
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(jobs())))
 
 
 def jobs() -> int:
