@@ -33,6 +33,10 @@ class Method(ABC):
     def __str__(self) -> str:
         return self.name + changed_options(self)
 
+    def memory(self, gallery: LabelledImages, dimension: int) -> int:
+        """Roughly the most bytes that it needs, besides the gallery's rows of features."""
+        return 0
+
     @abstractmethod
     def fit(self, gallery: LabelledImages, space: Space) -> Classifier:
         """A classifier for this gallery, safe to call from several threads."""

@@ -14,8 +14,9 @@ from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.matches import Matches
 from srcli.classifiers.nn import euclidean
+from srcli.datasets.labelled import LabelledImages
 from srcli.errors import NotApplicableError, SrcliError
-from srcli.solvers.principal import principal_directions
+from srcli.solvers.principal import principal_directions, principal_memory
 from srcli.solvers.scatter_ratio import best_ratio_directions, class_scatters, usable_components
 from srcli.solvers.trimmed import TrimmedLeastSquares
 
@@ -38,6 +39,11 @@ class LdaOnK(RowMethod):
     def __post_init__(self) -> None:
         if self.hypotheses > _MOST_HYPOTHESES:
             raise SrcliError(f"lda-on-k takes at most {_MOST_HYPOTHESES} hypotheses; use fewer")
+
+    def memory(self, gallery: LabelledImages, dimension: int) -> int:
+        shape = len(gallery), dimension
+        wanted = max(self.components, usable_components(len(gallery)))
+        return 4 * len(gallery) * dimension + principal_memory(shape, wanted)
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
         basis, discriminants = self._widened_basis(dictionary)
@@ -67,7 +73,7 @@ class LdaOnK(RowMethod):
         principal = principal_directions(centred, wanted).basis
         if not (count and len(principal)):
             raise NotApplicableError(
-                "lda-on-k needs two identities whose images differ; enroll more, or use --method tsr"
+                "lda-on-k needs two identities that differ; enroll more, or use --method tsr"
             )
         scatters = class_scatters((centred @ principal.T).astype(np.float64), dictionary.classes)
         discriminants = best_ratio_directions(*scatters, count) @ principal

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.ns import spanning_rows, subspace_classifier
+from srcli.datasets.labelled import LabelledImages
 from srcli.errors import NotApplicableError
 
 
@@ -15,6 +16,10 @@ class LinearRegression(RowMethod):
     name = "lrc"
     default_features = "pixels"
     batch = 256
+
+    def memory(self, gallery: LabelledImages, dimension: int) -> int:
+        # The spans, in float64 and in float32.
+        return 12 * len(gallery) * dimension
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
         spans = spanning_rows(dictionary, dictionary.dimension)

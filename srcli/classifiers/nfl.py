@@ -8,6 +8,7 @@ from srcli.arrays import Floats
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.matches import FARTHEST, Matches
+from srcli.datasets.labelled import LabelledImages
 
 # Two images closer than this (squared) differ by rounding, which gives a line no direction.
 _COINCIDENT = 1e-10
@@ -15,11 +16,16 @@ _COINCIDENT = 1e-10
 
 @dataclass(frozen=True)
 class NearestFeatureLine(RowMethod):
-    # Lines grow with the square of a class, so a larger one offers only its images nearest the probe.
+    # Lines grow with the square of a class, so it offers only this many images, the nearest.
     neighbors: int = 100
 
     name = "nfl"
     batch = 64
+
+    def memory(self, gallery: LabelledImages, dimension: int) -> int:
+        # The atoms in float64, and a few values for each probe and line of the largest class.
+        lines = min(int(np.bincount(gallery.classes).max()), self.neighbors) ** 2 // 2
+        return 8 * (len(gallery) * dimension + 4 * self.batch * lines)
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
         blocks = np.split(dictionary.atoms, dictionary.bounds[1:-1])

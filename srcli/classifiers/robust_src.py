@@ -1,4 +1,4 @@
-"""Robust SRC (Wright et al., 2009): the damage is one more sparse term, on the pixels themselves."""
+"""Robust SRC (Wright et al., 2009): the damage is one more sparse term, on the pixels."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from srcli.arrays import Floats
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.matches import Matches
+from srcli.datasets.labelled import LabelledImages
 from srcli.errors import SrcliError
 from srcli.solvers.robust_l1 import RobustL1Solver
 
@@ -22,6 +23,10 @@ class RobustSparseRepresentation(RowMethod):
     def __post_init__(self) -> None:
         if self.lambda_ >= 1:
             raise SrcliError("robust-src's lambda must be under 1, or every code is zero")
+
+    def memory(self, gallery: LabelledImages, dimension: int) -> int:
+        # The atoms in float64, and the inversion of their smaller Gram matrix.
+        return 8 * (len(gallery) * dimension + 4 * min(len(gallery), dimension) ** 2)
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
         from srcli.classifiers.coding import judge_codes

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
+from srcli.datasets.labelled import LabelledImages
 from srcli.errors import SrcliError
+from srcli.solvers.principal import principal_memory
 from srcli.solvers.problem import basis_pursuit, lasso
 
 _USUAL_EPSILON = 0.05
@@ -24,6 +26,10 @@ class SparseRepresentation(RowMethod):
             raise SrcliError("src takes epsilon or lambda, not both; keep one")
         if max(self.epsilon, self.lambda_) >= 1:
             raise SrcliError("src's epsilon and lambda must be under 1, or every code is zero")
+
+    def memory(self, gallery: LabelledImages, dimension: int) -> int:
+        # The atoms in float64, and their span.
+        return 8 * len(gallery) * dimension + principal_memory((len(gallery), dimension), dimension)
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
         from srcli.classifiers.coding import judge_codes

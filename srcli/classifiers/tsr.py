@@ -8,6 +8,7 @@ from srcli.arrays import Flags, Floats, unit_rows
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.matches import Matches
+from srcli.datasets.labelled import LabelledImages
 from srcli.solvers.correntropy import CorrentropyWeights
 from srcli.solvers.principal import principal_directions
 
@@ -24,6 +25,12 @@ class TwoStage(RowMethod):
     default_features = "pixels"
     needs_local_features = True
     batch = 64
+
+    def memory(self, gallery: LabelledImages, dimension: int) -> int:
+        # Two copies of the atoms, and the product of each pair of principal directions.
+        return (
+            4 * dimension * (2 * len(gallery) + min(self.components, len(gallery), dimension) ** 2)
+        )
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
         from srcli.classifiers.coding import judge_codes

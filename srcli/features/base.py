@@ -56,6 +56,10 @@ class Features(ABC):
         """These features, cut down if need be to what `images` can give."""
         return replace(self, dimension=min(self.dimension, self.limit(images).dimension))
 
+    def memory(self, images: LabelledImages) -> int:
+        """Roughly the most bytes that `fit` needs. The dimension must be set."""
+        return 0
+
     def fit(self, images: LabelledImages) -> NamedArrays:
         """The arrays that `transform` needs. The dimension must be set."""
         return {}

@@ -11,6 +11,9 @@ class Random(Projection):
     name = "random"
     seeded = True
 
+    def memory(self, images: LabelledImages) -> int:
+        return 2 * 4 * self.views * self.dimension * int(images.pixels[0].size)
+
     def basis(self, images: LabelledImages) -> Floats:
         shape = (self.views * self.dimension, images.pixels[0].size)
         return unit_rows(np.random.default_rng(self.seed).standard_normal(shape, np.float32))

@@ -17,6 +17,7 @@ from srcli.errors import NotApplicableError
 from srcli.features.base import Space
 from srcli.gallery.contents import Fitted, Gallery
 from srcli.parallel import chunks, thread_map
+from srcli.recognition.budget import check_recipe
 from srcli.recognition.recipe import Recipe, stored_name
 
 
@@ -28,12 +29,19 @@ class Recognizer:
         # Whether work was done that `srcli features` could have stored.
         self.computed_in_memory = False
         self._sized = replace(recipe, features=recipe.features.sized(gallery.images))
+        if self._sized.features.dimension == 1:
+            raise NotApplicableError(
+                f"{self._sized.features} leaves one dimension, and a vector of unit length in it "
+                "is only a sign; use more dimensions, or --features pixels"
+            )
+        names = stored_name(recipe.features), stored_name(self._sized.features)
+        self._stored_space = _first(gallery.features, names)
+        check_recipe(recipe, gallery.images, stored=self._stored_space is not None)
 
     @cached_property
     def space(self) -> Space:
-        names = stored_name(self.recipe.features), stored_name(self._sized.features)
-        if stored := _first(self.gallery.features, names):
-            return Space(self._sized.features, stored.arrays)
+        if self._stored_space:
+            return Space(self._sized.features, self._stored_space.arrays)
         space = Space.fit(self._sized.features, self.gallery.images)
         self.computed_in_memory |= bool(space.fitted)
         return space
@@ -76,7 +84,10 @@ class Recognizer:
 
     def _score_against(self, members: LabelledImages, probes: Images) -> Floats:
         recipe = replace(self.recipe, features=self._sized.features.within(members))
-        return Recognizer(Gallery(members), recipe).match(probes).score
+        try:
+            return Recognizer(Gallery(members), recipe).match(probes).score
+        except NotApplicableError as error:
+            raise NotApplicableError(f"with identities left out to calibrate, {error}") from error
 
 
 def _first(stored: Mapping[str, Fitted], names: tuple[str, ...]) -> Fitted | None:

@@ -10,6 +10,7 @@ from srcli.errors import NotApplicableError
 from srcli.features.base import Features, Space
 from srcli.features.registry import parse_features
 from srcli.gallery.contents import Fitted, Gallery
+from srcli.recognition.budget import check_features
 from srcli.recognition.recipe import Recipe, features_from_stored_name, stored_name
 from srcli.recognition.recognizer import Recognizer
 
@@ -61,6 +62,7 @@ def _refit(gallery: Gallery, keep: Callable[[Fitted], bool]) -> Gallery:
 def _with_features(gallery: Gallery, features: Features) -> Gallery:
     if (name := stored_name(features)) in gallery.features:
         return gallery
+    check_features(features, gallery.images)
     with reporting.progress(f"Fitting {features}", None):
         fitted = Fitted(Space.fit(features, gallery.images).fitted, len(gallery.images))
     return replace(gallery, features={**gallery.features, name: fitted})

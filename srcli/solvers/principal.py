@@ -19,7 +19,7 @@ class Directions(NamedTuple):
 
 def principal_directions(rows: Floats, count: int) -> Directions:
     """The `count` directions that hold most of `rows`; fewer where the rank is lower."""
-    if 10 * (count + _SKETCH_MARGIN) < min(rows.shape):
+    if _worth_sketching(rows.shape, count):
         rows = _sketch(rows, count + _SKETCH_MARGIN)
     wide = len(rows) < rows.shape[1]
     gram = rows @ rows.T if wide else rows.T @ rows
@@ -29,6 +29,17 @@ def principal_directions(rows: Floats, count: int) -> Directions:
     kept = np.flatnonzero(energies > noise)[::-1][:count]
     leading = vectors.T[kept].astype(rows.dtype)
     return Directions(unit_rows(leading @ rows) if wide else leading, energies[kept])
+
+
+def principal_memory(shape: tuple[int, int], count: int) -> int:
+    """Roughly the bytes that `principal_directions` needs for rows of this shape."""
+    side = count + _SKETCH_MARGIN if _worth_sketching(shape, count) else min(shape)
+    # LAPACK holds the Gram matrix, its eigenvectors and two more as large.
+    return 8 * (5 * side**2 + 2 * min(count, side) * shape[1])
+
+
+def _worth_sketching(shape: tuple[int, ...], count: int) -> bool:
+    return 10 * (count + _SKETCH_MARGIN) < min(shape)
 
 
 def _sketch(rows: Floats, count: int) -> Floats:

@@ -18,24 +18,25 @@ class Problem(NamedTuple):
 
     penalty: float
     radius: float
-    nonnegative: bool
+    # Whether coefficients may be negative.
+    signed: bool
     # A correlation this close to the penalty is rounding, and brings in no atom.
     rounding: float
 
 
 def lasso(penalty: float) -> Problem:
     """min |y - Ax|^2 / 2 + penalty |x|_1."""
-    return Problem(max(penalty, LEAST_PENALTY), 0.0, False, 1e-13)
+    return Problem(max(penalty, LEAST_PENALTY), 0.0, True, 1e-13)
 
 
 def basis_pursuit(radius: float) -> Problem:
     """min |x|_1 subject to |y - Ax| <= radius."""
-    return Problem(LEAST_PENALTY, float(radius), False, 1e-13)
+    return Problem(LEAST_PENALTY, float(radius), True, 1e-13)
 
 
 def nonnegative_least_squares() -> Problem:
     """min |y - Ax| subject to x >= 0, to the precision of float32."""
-    return Problem(0.0, 0.0, True, 1e-6)
+    return Problem(0.0, 0.0, False, 1e-6)
 
 
 class Progress(NamedTuple):
@@ -50,7 +51,7 @@ class Progress(NamedTuple):
 
 def optimality_gap(problem: Problem, progress: Progress) -> Floats:
     """The duality gap over the objective; for non-negative codes, the worst optimality condition."""
-    if problem.nonnegative:
+    if not problem.signed:
         # At the minimum no atom correlates positively with r, and Ax is orthogonal to it.
         return np.maximum(progress.top, np.abs(progress.y_dot_r - progress.r_dot_r))
     if problem.penalty > LEAST_PENALTY:
