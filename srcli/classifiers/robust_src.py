@@ -8,7 +8,6 @@ from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.matches import Matches
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import SrcliError
-from srcli.solvers.robust_l1 import RobustL1Solver
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,7 @@ class RobustSparseRepresentation(RowMethod):
     name = "robust-src"
     default_features = "pixels"
     needs_local_features = True
+    batch = 256
 
     def __post_init__(self) -> None:
         if self.lambda_ >= 1:
@@ -30,6 +30,7 @@ class RobustSparseRepresentation(RowMethod):
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
         from srcli.classifiers.coding import judge_codes
+        from srcli.solvers.robust_l1 import RobustL1Solver
 
         solver = RobustL1Solver(dictionary.atoms, self.lambda_)
 

@@ -1,12 +1,15 @@
 """How kernels are compiled: once, on first use, into numba's cache."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 from srcli import reporting
+from srcli.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,10 +17,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
+_OPTIONS = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+
+
 def kernel(function: Function) -> Function:
     """Compile `function`. It releases the GIL, so threads can run it side by side."""
-    compiler = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-    return cast(Function, compiler(function))
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inner_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays, and so need not count references to them.
+
+    The counts are atomic, and would take a quarter of the time of a solver's many small calls.
+    """
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Float64 zeros that start on a cache line, so that no vector load straddles two."""
+    count = math.prod(shape)
+    memory = np.zeros(count + 7)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + count].reshape(shape)
 
 
 class _FirstCompileNotice(event.Listener):  # type: ignore[misc]

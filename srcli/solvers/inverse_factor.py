@@ -7,7 +7,7 @@ another. Everything outside the triangle is zero, for SLACK rows and columns pas
 import numpy as np
 
 from srcli.arrays import Floats
-from srcli.solvers.compiled import kernel
+from srcli.solvers.compiled import inner_kernel
 
 SLACK = 4
 # An atom inside the span of the others is treated as lying this far out (squared). The step that
@@ -15,7 +15,7 @@ SLACK = 4
 _LEAST_PIVOT = 1e-11
 
 
-@kernel
+@inner_kernel
 def solve(factor: Floats, size: int, vector: Floats, result: Floats) -> float:
     """Set result = inverse(G) vector, and return vector . result."""
     result[: size + SLACK] = 0
@@ -37,7 +37,7 @@ def solve(factor: Floats, size: int, vector: Floats, result: Floats) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def append(factor: Floats, size: int, column: Floats, change: Floats) -> None:
     """Give G a last `column`, of size + 1 entries. Its inverse gains change change'."""
     explained = solve(factor, size, column, change)
@@ -48,7 +48,7 @@ def append(factor: Floats, size: int, column: Floats, change: Floats) -> None:
         factor[size, j] = change[j]
 
 
-@kernel
+@inner_kernel
 def delete(factor: Floats, size: int, position: int, change: Floats) -> None:
     """Take an atom out of G. Its inverse loses change change', in the old numbering."""
     for j in range(size):
@@ -65,7 +65,7 @@ def delete(factor: Floats, size: int, position: int, change: Floats) -> None:
     factor[size - 1, :size] = 0
 
 
-@kernel
+@inner_kernel
 def _rotate(row: Floats, carry: Floats, out: Floats, count: int, cos: float, sin: float) -> None:
     for j in range(count):
         value = row[j]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from srcli.arrays import Floats
-from srcli.solvers.active_set import improve_codes
+from srcli.solvers.active_set import Products, improve_codes
 from srcli.solvers.principal import principal_directions
 from srcli.solvers.problem import Problem, optimality_gap
 from srcli.solvers.solution import Solution
@@ -36,7 +36,9 @@ class L1Solver:
         if self.gram is None:
             gap = solve_by_working_sets(self.problem, self.atoms, signals, codes)
         else:
-            products = self.gram[None], signals @ self.atoms.T, np.vecdot(signals, signals)
-            progress = improve_codes(self.problem, *products, codes, len(self.span))
+            products = Products(
+                self.gram[None], signals @ self.atoms.T, np.vecdot(signals, signals)
+            )
+            progress = improve_codes(self.problem, products, codes, len(self.span))
             gap = optimality_gap(self.problem, progress)
         return Solution(codes, gap, gap <= TOLERANCE)

@@ -9,95 +9,94 @@ from typing import NamedTuple
 import numpy as np
 
 from srcli.arrays import Floats, Ints
-from srcli.solvers.compiled import kernel
-from srcli.solvers.support import CODE, Support
+from srcli.solvers.compiled import aligned_zeros, inner_kernel
+from srcli.solvers.support import CODE, PRICE, Support
 
 POOL = 32
 
 
 class Pool(NamedTuple):
+    # Every atom's correlation with the residual, padded with zeros to a multiple of POOL.
+    prices: Floats
+    # The candidates, and what each offered when it was picked: 0 once used, or for nobody.
     atoms: Ints
-    # What each candidate offered when it was picked; 0 once it is used, and for an empty place.
     offers: Floats
-    # For each atom of the support, its inner products with the candidates.
+    # The candidates' columns of the Gram matrix (in the support's rows alone) and of b = Ay.
     gram: Floats
+    b: Floats
     correlations: Floats
 
 
-def empty_pool(capacity: int) -> Pool:
-    return Pool(
-        np.zeros(POOL, np.uint64), np.zeros(POOL), np.zeros((capacity, POOL)), np.zeros(POOL)
-    )
+def empty_pool(atom_count: int) -> Pool:
+    prices = aligned_zeros(atom_count + -atom_count % POOL)
+    offers, b, correlations = aligned_zeros(3, POOL)
+    gram = aligned_zeros(atom_count, POOL)
+    return Pool(prices, np.zeros(POOL, np.uint64), offers, gram, b, correlations)
 
 
-@kernel
-def correlate(gram: Floats, b: Floats, support: Support, size: int, out: Floats) -> None:
-    """Set out = b - G x, each atom's correlation with the residual."""
+@inner_kernel
+def refill(pool: Pool, gram: Floats, b: Floats, support: Support, size: int, signed: bool) -> float:
+    """Price all atoms, pick candidates from those outside the support, and return the best offer."""
+    _correlate(gram, b, support, size, pool.prices)
+    for i in range(size):
+        support.values[PRICE, i] = pool.prices[support.atoms[i]]
+        pool.prices[support.atoms[i]] = 0
+    _pick(pool.prices, pool.atoms, pool.offers, signed)
+    top = 0.0
+    for place in range(POOL):
+        pool.b[place] = b[pool.atoms[place]]
+        top = max(top, pool.offers[place])
+    return top
+
+
+@inner_kernel
+def load_row(pool: Pool, gram: Floats, atom: int) -> None:
+    """Note the inner products of the candidates with an atom of the support."""
+    for place in range(POOL):
+        pool.gram[atom, place] = gram[atom, pool.atoms[place]]
+
+
+@inner_kernel
+def best_candidate(pool: Pool, support: Support, size: int, signed: bool) -> int:
+    """Bring the candidates' correlations up to date; return the place of the best unused, or -1."""
+    _correlate(pool.gram, pool.b, support, size, pool.correlations)
+    best, best_place = 0.0, -1
+    for place in range(POOL):
+        value = offer(pool.correlations[place], signed) if pool.offers[place] > 0 else 0.0
+        if value > best:
+            best, best_place = value, place
+    return best_place
+
+
+@inner_kernel
+def offer(correlation: float, signed: bool) -> float:
+    """How fast an atom would lower the squared residual, with the sign that it may take."""
+    return abs(correlation) if signed else correlation
+
+
+@inner_kernel
+def _correlate(gram: Floats, b: Floats, support: Support, size: int, out: Floats) -> None:
+    """Set out = b - G x."""
     atoms, x = support.atoms, support.values[CODE]
     for j in range(len(b)):
         out[j] = b[j]
-    whole = size - size % 4
-    # Four rows at a time share their loads and stores of `out`.
-    for i in range(0, whole, 4):
+    # Four rows at a time share their loads and stores of `out`. Past the support, x is zero.
+    for i in range(0, size, 4):
         p, q, r, s = atoms[i], atoms[i + 1], atoms[i + 2], atoms[i + 3]
         xp, xq, xr, xs = x[i], x[i + 1], x[i + 2], x[i + 3]
         for j in range(len(b)):
             out[j] -= xp * gram[p, j] + xq * gram[q, j] + xr * gram[r, j] + xs * gram[s, j]
-    for i in range(whole, size):
-        p, xp = atoms[i], x[i]
-        for j in range(len(b)):
-            out[j] -= xp * gram[p, j]
 
 
-@kernel
-def offer(correlation: float, nonnegative: bool) -> float:
-    """How fast an atom would lower the squared residual, with the sign that it may take."""
-    return correlation if nonnegative else abs(correlation)
-
-
-@kernel
-def pick(pool: Pool, correlations: Floats, nonnegative: bool) -> float:
-    """Fill the pool and return the best offer. The length of `correlations` is a multiple of POOL."""
+@inner_kernel
+def _pick(prices: Floats, atoms: Ints, offers: Floats, signed: bool) -> None:
     # Place i takes the best of every POOL-th atom from i: no sorting, and a class's atoms,
     # which lie together, don't compete for a place.
-    atoms, offers = pool.atoms, pool.offers
     atoms[:] = 0
     offers[:] = 0
-    for start in range(0, len(correlations), POOL):
-        run = correlations[start:]
+    for start in range(0, len(prices), POOL):
+        run = prices[start:]
         for i in range(len(offers)):
-            value = offer(run[i], nonnegative)
+            value = offer(run[i], signed)
             atoms[i] = np.uint64(start + i) if value > offers[i] else atoms[i]
             offers[i] = value if value > offers[i] else offers[i]
-    return float(offers.max())
-
-
-@kernel
-def load_row(pool: Pool, position: int, gram: Floats, atom: int) -> None:
-    """Note the inner products of the candidates with the support's `atom` at `position`."""
-    for i in range(POOL):
-        pool.gram[position, i] = gram[atom, pool.atoms[i]]
-
-
-@kernel
-def drop_row(pool: Pool, size: int, position: int) -> None:
-    for row in range(position, size - 1):
-        for i in range(POOL):
-            pool.gram[row, i] = pool.gram[row + 1, i]
-
-
-@kernel
-def best_candidate(pool: Pool, b: Floats, x: Floats, size: int, nonnegative: bool) -> int:
-    """Bring the candidates' correlations up to date; return the place of the best unused, or -1."""
-    atoms, offers, gram, correlations = pool
-    for i in range(POOL):
-        correlations[i] = b[atoms[i]]
-    for row in range(size):
-        weight = x[row]
-        for i in range(len(correlations)):
-            correlations[i] -= weight * gram[row, i]
-    best, place = 0.0, -1
-    for i in range(POOL):
-        if offers[i] > 0 and offer(correlations[i], nonnegative) > best:
-            best, place = offer(correlations[i], nonnegative), i
-    return place

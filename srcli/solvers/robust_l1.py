@@ -7,6 +7,7 @@ Most pixels end up in e, far too many atoms for an active-set method. Douglas-Ra
 import numpy as np
 
 from srcli.arrays import Floats
+from srcli.solvers.compiled import kernel
 from srcli.solvers.problem import relative_gap
 from srcli.solvers.solution import Solution
 
@@ -15,9 +16,9 @@ _MOST_CHECKS = 250
 _ROUNDS_A_CHECK = 20
 # These three change the number of rounds, not the answer: the step for e times the root of the
 # number of atoms, the step for x as a multiple of that, and the over-relaxation.
-_STEP = 0.16
-_CODE_STEP = 6.0
-_RELAXATION = 1.8
+_STEP = 0.13
+_CODE_STEP = 7.0
+_RELAXATION = 1.95
 
 
 class RobustL1Solver:
@@ -41,9 +42,7 @@ class RobustL1Solver:
         live = np.arange(len(signals))
         y, x, e = signals, codes.copy(), np.zeros_like(signals)
         for _ in range(_MOST_CHECKS):
-            for _ in range(_ROUNDS_A_CHECK):
-                multipliers = self._advance(y, x, e)
-            codes[live] = shrink(x, _CODE_STEP * self.step)
+            codes[live], multipliers = self._iterate(y, x, e)
             gap[live] = self._gap(y, codes[live], multipliers)
             unfinished = gap[live] > TOLERANCE
             live, y, x, e = live[unfinished], y[unfinished], x[unfinished], e[unfinished]
@@ -55,14 +54,21 @@ class RobustL1Solver:
         """The best e for each code."""
         return shrink(signals - codes @ self.atoms, self.penalty)
 
-    def _advance(self, y: Floats, x: Floats, e: Floats) -> Floats:
-        """One round, in place on the split variables; returns the estimate of the dual solution."""
-        x_cut = np.clip(x, -_CODE_STEP * self.step, _CODE_STEP * self.step)
-        e_cut = np.clip(e, -self.step, self.step)
-        x_move, e_move = self._project(x - 2 * x_cut, y - e + 2 * e_cut)
-        x += _RELAXATION * (x_move - x_cut)
-        e += _RELAXATION * (e_move - e_cut)
-        return e_move / self.step
+    def _iterate(self, y: Floats, x: Floats, e: Floats) -> tuple[Floats, Floats]:
+        """Some rounds, in place on the split variables. Returns codes and the dual solution.
+
+        The iterates circle their limit, so their mean is nearer to it than the last one.
+        """
+        x_step, e_step = _CODE_STEP * self.step, self.step
+        x_reflected, e_reflected = 2 * shrink(x, x_step) - x, 2 * shrink(e, e_step) - e
+        x_total, e_moves = np.zeros_like(x), np.zeros_like(e)
+        for _ in range(_ROUNDS_A_CHECK):
+            x_move, e_move = self._project(x_reflected, y - e_reflected)
+            _relax(x, x_move, x_step, x_reflected)
+            _relax(e, e_move, e_step, e_reflected)
+            x_total += x
+            e_moves += e_move
+        return shrink(x_total / _ROUNDS_A_CHECK, x_step), e_moves / (_ROUNDS_A_CHECK * e_step)
 
     def _project(self, x: Floats, target: Floats) -> tuple[Floats, Floats]:
         """The least moves of x and of e that make Ax meet `target`, which is y - e."""
@@ -70,7 +76,7 @@ class RobustL1Solver:
             moved = (x + self.weight * (target @ self.atoms.T)) @ self.inverse
             return moved - x, (target - moved @ self.atoms) / self.softness
         shortfall = (target - x @ self.atoms) @ self.inverse
-        return self.weight * (shortfall @ self.atoms.T), shortfall / self.softness
+        return (self.weight * shortfall) @ self.atoms.T, shortfall / self.softness
 
     def _gap(self, y: Floats, codes: Floats, v: Floats) -> Floats:
         # The dual is max y.v - penalty |v|^2 / 2 subject to |v| <= 1 and |A'v| <= 1.
@@ -87,3 +93,15 @@ class RobustL1Solver:
 def shrink(values: Floats, amount: float) -> Floats:
     """Soft thresholding, the proximal map of the l1 norm."""
     return values - np.clip(values, -amount, amount)
+
+
+@kernel
+def _relax(values: Floats, moves: Floats, step: float, reflected: Floats) -> None:
+    """Take a round's step, and reflect the result in its soft thresholding for the next."""
+    limit, relaxation = np.float32(step), np.float32(_RELAXATION)
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            value = values[i, j]
+            value += relaxation * (moves[i, j] - min(max(value, -limit), limit))
+            cut = min(max(value, -limit), limit)
+            values[i, j], reflected[i, j] = value, value - cut - cut

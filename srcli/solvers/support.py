@@ -11,13 +11,14 @@ import numpy as np
 
 from srcli.arrays import Floats, Ints
 from srcli.solvers import inverse_factor
-from srcli.solvers.compiled import kernel
+from srcli.solvers.compiled import aligned_zeros, inner_kernel
 
-# Rows of Support.values.
-CODE, SIGN, CORRELATION, FIT, SLOPE, _COLUMN, _CHANGE = range(7)
+# Rows of Support.values. CORRELATION is with the signal, PRICE with the residual when last priced.
+CODE, SIGN, CORRELATION, FIT, SLOPE, PRICE, _COLUMN, _CHANGE = range(8)
 
 
 class Support(NamedTuple):
+    capacity: int
     atoms: Ints
     # The rows named above, with a column for each atom in use.
     values: Floats
@@ -25,11 +26,13 @@ class Support(NamedTuple):
 
 
 def empty_support(capacity: int) -> Support:
-    room = capacity + 2 * inverse_factor.SLACK
-    return Support(np.zeros(capacity, np.uint32), np.zeros((7, room)), np.zeros((room, room)))
+    # Whole cache lines, and an odd number of them, so that rows don't evict each other.
+    room = ((capacity + inverse_factor.SLACK + 7) // 8 | 1) * 8
+    atoms = np.zeros(room, np.uint32)
+    return Support(capacity, atoms, aligned_zeros(8, room), aligned_zeros(room, room))
 
 
-@kernel
+@inner_kernel
 def dot(values: Floats, size: int, first: int, second: int) -> float:
     """The inner product of two rows of a support's values."""
     total = 0.0
@@ -38,10 +41,10 @@ def dot(values: Floats, size: int, first: int, second: int) -> float:
     return total
 
 
-@kernel
+@inner_kernel
 def add(support: Support, size: int, gram: Floats, atom: int, sign: float, b: float) -> None:
     """Put `atom`, whose correlation with the signal is `b`, at the end with a code of zero."""
-    atoms, values, factor = support
+    _, atoms, values, factor = support
     atoms[size] = atom
     for i in range(size + 1):
         values[_COLUMN, i] = gram[atom, atoms[i]]
@@ -53,10 +56,10 @@ def add(support: Support, size: int, gram: Floats, atom: int, sign: float, b: fl
     _shift(values, size + 1, to_fit, to_slope)
 
 
-@kernel
+@inner_kernel
 def drop(support: Support, size: int, position: int) -> None:
     """Take out the atom at `position`; those after it move down."""
-    atoms, values, factor = support
+    _, atoms, values, factor = support
     inverse_factor.delete(factor, size, position, values[_CHANGE])
     pivot = values[_CHANGE, position]
     _shift(values, size, -values[FIT, position] / pivot, -values[SLOPE, position] / pivot)
@@ -64,24 +67,25 @@ def drop(support: Support, size: int, position: int) -> None:
         atoms[i] = atoms[i + 1]
         for row in range(SLOPE + 1):
             values[row, i] = values[row, i + 1]
+    values[CODE, size - 1] = 0
 
 
-@kernel
+@inner_kernel
 def _shift(values: Floats, size: int, to_fit: float, to_slope: float) -> None:
     for i in range(size):
         values[FIT, i] += to_fit * values[_CHANGE, i]
         values[SLOPE, i] += to_slope * values[_CHANGE, i]
 
 
-@kernel
+@inner_kernel
 def refresh(support: Support, size: int) -> None:
     """Solve for the fit and the slope afresh, shedding the rounding of many updates."""
-    _, values, factor = support
+    values, factor = support.values, support.factor
     inverse_factor.solve(factor, size, values[CORRELATION], values[FIT])
     inverse_factor.solve(factor, size, values[SIGN], values[SLOPE])
 
 
-@kernel
+@inner_kernel
 def penalty_at_radius(values: Floats, size: int, energy: float, radius: float) -> float:
     """The penalty at which |y - Ax| = radius, for |y|^2 = energy; 0 if it is out of reach."""
     # |y - Ax|^2 = (energy - b.fit) + penalty^2 s.slope
@@ -91,7 +95,7 @@ def penalty_at_radius(values: Floats, size: int, energy: float, radius: float) -
     return float(np.sqrt(spare / dot(values, size, SIGN, SLOPE)))
 
 
-@kernel
+@inner_kernel
 def step_towards_minimum(values: Floats, size: int, penalty: float) -> int:
     """Move the code until a coefficient reaches zero, and return its position; -1 if none did."""
     step, blocking = 1.0, -1

@@ -7,7 +7,7 @@ checks the result against all atoms in one matrix product for the whole batch.
 import numpy as np
 
 from srcli.arrays import Flags, Floats, Ints, row_norms
-from srcli.solvers.active_set import improve_codes
+from srcli.solvers.active_set import Products, improve_codes
 from srcli.solvers.compiled import kernel
 from srcli.solvers.problem import Problem, Progress, optimality_gap
 
@@ -39,7 +39,7 @@ def solve_by_working_sets(
     moving = np.ones(len(signals), bool)
     for remaining in reversed(range(_MOST_ROUNDS)):
         offers = (residuals * scales[live]).astype(atoms.dtype, copy=False) @ atoms.T
-        offers = offers if problem.nonnegative else np.abs(offers, out=offers)
+        offers = np.abs(offers, out=offers) if problem.signed else offers
         if allowed is not None:
             offers = np.where(allowed[live], offers, np.float32(-np.inf))
         gaps[live] = _gaps(problem, signals[live], residuals, codes[live], offers)
@@ -74,15 +74,16 @@ def _improve(
     problem: Problem, atoms: Floats, signal: Floats, scale: Floats, code: Floats, offers: Floats
 ) -> Floats:
     """Solve one signal's problem on its working set, and return the new residual."""
-    if not problem.nonnegative:
+    if problem.signed:
         # Fitting a poor working set closely would be slow, and most of it undone in the next round.
         problem = problem._replace(penalty=max(problem.penalty, _STAGE * float(offers.max())))
     chosen = _choose(code, offers)
     # With the signal as a last row, one product gives the Gram matrix, Ay and |y|^2.
     rows = _scaled_rows(atoms, chosen, scale, signal)
     products = (rows @ rows.T).astype(np.float64, copy=False)
-    gram, part = products[None, :-1, :-1].copy(), code[None, chosen]
-    improve_codes(problem, gram, products[-1:, :-1], products[-1, -1:], part, len(signal))
+    parts = Products(products[None, :-1, :-1].copy(), products[-1:, :-1], products[-1, -1:])
+    part = code[None, chosen]
+    improve_codes(problem, parts, part, len(signal))
     code[chosen] = part[0]
     residual: Floats = signal - part[0].astype(rows.dtype) @ rows[:-1]
     return residual
