@@ -65,7 +65,7 @@ def parse_number(what: str, text: str) -> float:
         number = math.nan
     if not 0 <= number < math.inf:
         raise SrcliError(f"{what} must be a number from 0 up, not '{text}'")
-    return number
+    return abs(number)  # -0 is 0
 
 
 def parse_count(what: str, text: str) -> int:

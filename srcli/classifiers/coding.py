@@ -23,6 +23,8 @@ def judge_codes(
     # Each measure alone can be high by chance for a stranger; both at once seldom are.
     lead = margin(residuals)
     score = lead if shape[1] == 1 else np.sqrt(lead * sci)
+    # A class that is not in the code ranks first only because the others fit worse than nothing.
+    score[masses[np.arange(len(masses)), residuals.argmin(axis=1)] == 0] = 0
     return Matches(residuals, score, sci, solution.converged, solution.gap, nonzeros)
 
 

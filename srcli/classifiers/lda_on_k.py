@@ -12,7 +12,7 @@ import numpy as np
 from srcli.arrays import Floats, unit_rows
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import Matches
+from srcli.classifiers.matches import FARTHEST, Matches
 from srcli.classifiers.nn import euclidean
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import NotApplicableError, SrcliError
@@ -57,9 +57,14 @@ class LdaOnK(RowMethod):
             return unit_rows((coefficients - centre) @ projection)
 
         prototypes = discriminate(means)
-        return lambda probes: Matches.without_code(
-            euclidean(discriminate(unit_rows(solver.solve(probes))), prototypes)
-        )
+
+        def classify(probes: Floats) -> Matches:
+            coefficients = unit_rows(solver.solve(probes))
+            distances = euclidean(discriminate(coefficients), prototypes)
+            distances[~coefficients.any(axis=1)] = FARTHEST
+            return Matches.without_code(distances)
+
+        return classify
 
     def _widened_basis(self, dictionary: Dictionary) -> tuple[Floats, Floats]:
         """Orthonormal rows that span the mean, k principal directions and the discriminants."""

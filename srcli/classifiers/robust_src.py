@@ -36,6 +36,8 @@ class RobustSparseRepresentation(RowMethod):
 
         def classify(probes: Floats) -> Matches:
             solution = solver.solve(probes)
-            return judge_codes(dictionary, probes - solver.errors(probes, solution.codes), solution)
+            # A lone class explains all of any repaired probe, so it must answer for the errors too.
+            errors = solver.errors(probes, solution.codes) if len(dictionary.members) > 1 else 0
+            return judge_codes(dictionary, probes - errors, solution)
 
         return classify

@@ -28,9 +28,8 @@ class TwoStage(RowMethod):
 
     def memory(self, gallery: LabelledImages, dimension: int) -> int:
         # Two copies of the atoms, and the product of each pair of principal directions.
-        return (
-            4 * dimension * (2 * len(gallery) + min(self.components, len(gallery), dimension) ** 2)
-        )
+        pairs = min(self.components, len(gallery), dimension) ** 2
+        return 4 * dimension * (2 * len(gallery) + pairs)
 
     def fit_rows(self, dictionary: Dictionary) -> RowClassifier:
         from srcli.classifiers.coding import judge_codes

@@ -3,12 +3,14 @@
 import numpy as np
 
 from srcli.decision.calibration import Strangers
+from srcli.errors import NotApplicableError
 
 # The share of scores that counts as the tail.
 _TAIL = 0.2
 # A gallery of this many identities doubles the tail's reach.
 _DOUBT = 4
 _LEAST_THRESHOLD = 0.01
+_PERFECT = 0.999
 
 
 def threshold_for(strangers: Strangers, far: float) -> float:
@@ -19,9 +21,15 @@ def threshold_for(strangers: Strangers, far: float) -> float:
     and lengthened the more, the fewer identities it rests on.
     """
     # On this scale scores have no ceiling, so the threshold stays under 1.
-    stretched = -np.log1p(-np.minimum(strangers.scores, 0.999))
+    stretched = -np.log1p(-np.minimum(strangers.scores, _PERFECT))
     start = np.quantile(stretched, 1 - max(far, _TAIL))
     mean_excess = np.mean(stretched[stretched >= start] - start)
     caution = 1 + _DOUBT / len(set(strangers.identities.tolist()))
     reach = caution * mean_excess * np.log(max(_TAIL / far, 1))
-    return max(float(-np.expm1(-(start + reach))), _LEAST_THRESHOLD)
+    threshold = max(float(-np.expm1(-(start + reach))), _LEAST_THRESHOLD)
+    if (perfect := np.mean(strangers.scores >= max(threshold, _PERFECT))) > far:
+        raise NotApplicableError(
+            f"{perfect:.1%} of strangers get a perfect score, so no threshold keeps to --far "
+            f"{far:g}; look for one person under two labels, use other --features, or raise --far"
+        )
+    return threshold

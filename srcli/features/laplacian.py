@@ -32,4 +32,5 @@ def _neighbour_graph(points: Floats) -> Floats:
     nearest = np.argsort(-closeness, axis=1)[:, 1 : _NEIGHBOURS + 1]
     edges = np.zeros_like(closeness)
     np.put_along_axis(edges, nearest, 1, axis=1)
-    return np.maximum(edges, edges.T)
+    symmetric: Floats = np.maximum(edges, edges.T)
+    return symmetric

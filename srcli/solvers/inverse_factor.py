@@ -1,4 +1,4 @@
-"""A lower triangle M with M'M = inverse(G), kept up to date as the Gram matrix G gains and loses atoms.
+"""A lower triangle M with M'M = inverse(G), updated as the Gram matrix G gains and loses atoms.
 
 With the inverse of the Cholesky factor, a solve is one pass over the rows, none of which waits for
 another. Everything outside the triangle is zero, for SLACK rows and columns past its end.

@@ -12,6 +12,9 @@ from srcli.solvers.working_set import solve_by_working_sets
 TOLERANCE = 1e-3
 # Up to here, the Gram matrix of all atoms (128 MB) is worth computing once for every signal.
 _MOST_SHARED_ATOMS = 4096
+# Unit atoms that reach less far than this in some direction differ there by noise, as two copies of
+# a picture do. Fitting a signal along it would take huge, cancelling coefficients.
+_LEAST_SINGULAR_VALUE = 1e-3
 
 
 class L1Solver:
@@ -22,23 +25,32 @@ class L1Solver:
 
     def __init__(self, problem: Problem, atoms: Floats) -> None:
         self.problem = problem
-        precise = atoms.astype(np.float64)
-        self.span = principal_directions(precise, min(atoms.shape)).basis
+        precise: Floats = atoms.astype(np.float64)
+        directions, energies = principal_directions(precise, min(atoms.shape))
+        self.span = directions[energies > _LEAST_SINGULAR_VALUE**2]
+        precise = self._within_span(precise)
         shared = len(atoms) <= _MOST_SHARED_ATOMS
         self.gram = precise @ precise.T if shared else None
-        self.atoms = precise if shared else atoms
+        self.atoms = precise if shared else precise.astype(np.float32)
 
     def solve(self, signals: Floats) -> Solution:
-        signals = signals.astype(np.float64)
-        if len(self.span) < signals.shape[1]:
-            signals = (signals @ self.span.T) @ self.span
+        signals = self._within_span(signals.astype(np.float64))
         codes = np.zeros((len(signals), len(self.atoms)))
-        if self.gram is None:
-            gap = solve_by_working_sets(self.problem, self.atoms, signals, codes)
-        else:
-            products = Products(
-                self.gram[None], signals @ self.atoms.T, np.vecdot(signals, signals)
-            )
-            progress = improve_codes(self.problem, products, codes, len(self.span))
-            gap = optimality_gap(self.problem, progress)
+        gap = self._improve(signals, codes)
+        # Rounding builds up among nearly dependent atoms. Starting again from the code sheds it.
+        for i in np.flatnonzero(gap > TOLERANCE):
+            retried = codes[[i]]
+            if (retried_gap := self._improve(signals[[i]], retried)[0]) < gap[i]:
+                codes[i], gap[i] = retried[0], retried_gap
         return Solution(codes, gap, gap <= TOLERANCE)
+
+    def _improve(self, signals: Floats, codes: Floats) -> Floats:
+        """Turn `codes` into the optimal ones, in place, and return their gaps."""
+        if self.gram is None:
+            return solve_by_working_sets(self.problem, self.atoms, signals, codes)
+        products = Products(self.gram[None], signals @ self.atoms.T, np.vecdot(signals, signals))
+        progress = improve_codes(self.problem, products, codes, len(self.span))
+        return optimality_gap(self.problem, progress)
+
+    def _within_span(self, rows: Floats) -> Floats:
+        return rows @ self.span.T if len(self.span) < rows.shape[1] else rows

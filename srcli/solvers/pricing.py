@@ -36,7 +36,7 @@ def empty_pool(atom_count: int) -> Pool:
 
 @inner_kernel
 def refill(pool: Pool, gram: Floats, b: Floats, support: Support, size: int, signed: bool) -> float:
-    """Price all atoms, pick candidates from those outside the support, and return the best offer."""
+    """Price all atoms, pick candidates from outside the support, and return the best offer."""
     _correlate(gram, b, support, size, pool.prices)
     for i in range(size):
         support.values[PRICE, i] = pool.prices[support.atoms[i]]
@@ -50,7 +50,7 @@ def refill(pool: Pool, gram: Floats, b: Floats, support: Support, size: int, sig
 
 
 @inner_kernel
-def load_row(pool: Pool, gram: Floats, atom: int) -> None:
+def load_row(pool: Pool, gram: Floats, atom: np.uint32) -> None:
     """Note the inner products of the candidates with an atom of the support."""
     for place in range(POOL):
         pool.gram[atom, place] = gram[atom, pool.atoms[place]]

@@ -1,4 +1,4 @@
-"""The family of sparse coding problems that one active-set method solves, and their optimality gaps."""
+"""The sparse coding problems that one active-set method solves, and their optimality gaps."""
 
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ class Progress(NamedTuple):
 
 
 def optimality_gap(problem: Problem, progress: Progress) -> Floats:
-    """The duality gap over the objective; for non-negative codes, the worst optimality condition."""
+    """The duality gap over the objective; for non-negative codes, the worst KKT violation."""
     if not problem.signed:
         # At the minimum no atom correlates positively with r, and Ax is orthogonal to it.
         return np.maximum(progress.top, np.abs(progress.y_dot_r - progress.r_dot_r))

@@ -83,7 +83,7 @@ class RobustL1Solver:
         misfit = np.abs(y - codes @ self.atoms)
         # A pixel costs its misfit less half the penalty, or the square over twice the penalty.
         quadratic = np.minimum(misfit, self.penalty)
-        smoothing = np.vecdot(quadratic, quadratic) / (2 * self.penalty or 1)
+        smoothing = np.vecdot(quadratic, quadratic) / max(2 * self.penalty, 1e-30)
         primal = np.abs(codes).sum(axis=1) + (misfit - quadratic).sum(axis=1) + smoothing
         excess = np.maximum(np.abs(v).max(axis=1), np.abs(v @ self.atoms.T).max(axis=1))
         v = v / np.maximum(excess, 1)[:, None]

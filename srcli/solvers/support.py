@@ -42,7 +42,7 @@ def dot(values: Floats, size: int, first: int, second: int) -> float:
 
 
 @inner_kernel
-def add(support: Support, size: int, gram: Floats, atom: int, sign: float, b: float) -> None:
+def add(support: Support, size: int, gram: Floats, atom: np.uint32, sign: float, b: float) -> None:
     """Put `atom`, whose correlation with the signal is `b`, at the end with a code of zero."""
     _, atoms, values, factor = support
     atoms[size] = atom
