@@ -5,9 +5,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,6 +17,7 @@ Result = TypeVar("Result")
 _WORKER = "srcli-worker"
 # A library reads its variable when it is loaded, which for scipy's BLAS is long after start-up.
 _THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS")
+_LARGEST_SERIAL_FACTORISATION = 2048
 _jobs: int | None = None
 
 
@@ -50,6 +53,19 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
                 yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def factorising(side: int) -> AbstractContextManager[object]:
+    """Hold BLAS to one thread for a matrix factorisation, unless it is a large one.
+
+    Its threads meet at every column, so on a busy machine they wait far longer than they work.
+    """
+    return _blas().limit(limits=1) if side <= _LARGEST_SERIAL_FACTORISATION else nullcontext()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def chunks(count: int, most: int) -> list[slice]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from srcli.arrays import Floats, unit_rows
+from srcli.parallel import factorising
 
 _SKETCH_MARGIN = 20
 _SKETCH_ROUNDS = 6
@@ -23,7 +24,8 @@ def principal_directions(rows: Floats, count: int) -> Directions:
         rows = _sketch(rows, count + _SKETCH_MARGIN)
     wide = len(rows) < rows.shape[1]
     gram = rows @ rows.T if wide else rows.T @ rows
-    energies, vectors = np.linalg.eigh(gram.astype(np.float64, copy=False))
+    with factorising(len(gram)):
+        energies, vectors = np.linalg.eigh(gram.astype(np.float64, copy=False))
     # Below this, an eigenvalue is the rounding of the Gram matrix or of float32 data.
     noise = max(np.finfo(rows.dtype).eps, 1e-13) * energies[-1]
     kept = np.flatnonzero(energies > noise)[::-1][:count]
@@ -46,6 +48,8 @@ def _sketch(rows: Floats, count: int) -> Floats:
     """A few mixtures of `rows` with the same leading directions, by subspace iteration."""
     sketch: Floats = np.random.default_rng(0).standard_normal((count, rows.shape[1]), np.float32)
     for _ in range(_SKETCH_ROUNDS):
-        mixtures = np.linalg.qr((sketch @ rows.T).T).Q
+        coordinates = sketch @ rows.T
+        with factorising(count):
+            mixtures = np.linalg.qr(coordinates.T).Q
         sketch = mixtures.T @ rows
     return sketch
