@@ -1,0 +1,40 @@
+"""Made-up identities, each a few patterns mixed in any amounts, as light mixes them."""
+
+import numpy as np
+
+from srcli.arrays import WHITE
+from srcli.datasets.labelled import LabelledImages
+from srcli.gallery.contents import Gallery
+from srcli.recognition.recipe import Recipe
+from srcli.recognition.recognizer import Recognizer
+
+
+def draw_identities(count=8, each=8, shape=(12, 10), seed=0):
+    """The identities are the same for every seed; their pictures are not."""
+    patterns = np.random.default_rng(0).random((count, 3, shape[0] * shape[1]))
+    rng = np.random.default_rng(seed + 1)
+    rows = rng.dirichlet([2, 2, 2], (count, each)) @ patterns
+    rows = np.clip(rows + rng.normal(0, 0.01, rows.shape), 0, 1)
+    pixels = (rows * WHITE).astype(np.uint16).reshape(-1, *shape)
+    return labelled(pixels, np.repeat(np.arange(count), each))
+
+
+def labelled(pixels, classes):
+    labels = tuple(f"id{number:02}" for number in classes)
+    return LabelledImages(pixels, labels, tuple(f"{n}.png" for n in range(len(labels))))
+
+
+def recognizer(images, method, features=None):
+    return Recognizer(Gallery(images), Recipe.parse(method, features, 0))
+
+
+def named(recognizer, matches):
+    """The best match of each probe."""
+    return np.array(recognizer.labels)[matches.ranking(1)[:, 0]]
+
+
+def with_noise(pixels, share):
+    """The images with about this share of their pixels replaced at random."""
+    rng = np.random.default_rng(0)
+    noise = rng.integers(0, WHITE, pixels.shape, np.uint16, endpoint=True)
+    return np.where(rng.random(pixels.shape) < share, noise, pixels)
