@@ -167,17 +167,6 @@ def test_canonical_text(text, canonical):
     assert str(Corruption.parse(text)) == canonical
 
 
-def test_lists_give_every_combination_once():
-    listed = Corruption.parse_list("block:0.1,0.2-0.3:fill=white,black+pixels:0.5,.5")
-    assert [str(corruption) for corruption in listed] == [
-        f"block:{amount}:fill={fill}+pixels:0.5"
-        for amount in ["0.1", "0.2-0.3"]
-        for fill in ["white", "black"]
-    ]
-    with pytest.raises(SrcliError, match="over 1000"):
-        Corruption.parse_list("+".join(["pixels:0,0.1,0.2"] * 50))
-
-
 TOKENS = [*KINDS, *FILLS, *":::++,-=. ", "none", "fill=", "eyes=", "0", "0.3", "1", "1e9", "nan"]
 
 
@@ -188,14 +177,11 @@ TOKENS = [*KINDS, *FILLS, *":::++,-=. ", "none", "fill=", "eyes=", "0", "0.3", "
 )
 def test_any_text_is_refused_or_reads_back_as_it_is_written(start, rest):
     try:
-        corruptions = Corruption.parse_list(start + rest)
+        corruption = Corruption.parse(start + rest)
     except SrcliError:
-        with pytest.raises(SrcliError):
-            Corruption.parse(start + rest)
         return
-    for corruption in corruptions:
-        assert Corruption.parse(str(corruption)) == corruption
-        assert corruption.apply(grey(5, 4), rng_for(0, rest)).image.shape == (5, 4)
+    assert Corruption.parse(str(corruption)) == corruption
+    assert corruption.apply(grey(5, 4), rng_for(0, rest)).image.shape == (5, 4)
 
 
 def test_generators_follow_from_seed_and_name():

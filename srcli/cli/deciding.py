@@ -1,7 +1,6 @@
 """The options that say how probes are matched, and how a match is accepted or rejected."""
 
 import math
-from dataclasses import dataclass
 from typing import Annotated
 
 from typer import Option
@@ -12,20 +11,7 @@ from srcli.cli.groups import Group
 from srcli.errors import SrcliError
 from srcli.features.registry import FEATURES
 from srcli.recognition.recipe import Recipe
-from srcli.recognition.recognizer import Recognizer
-
-DEFAULT_FAR = 0.01
-
-
-@dataclass(frozen=True)
-class Rejection:
-    """A false acceptance rate to calibrate for, or else a threshold, or neither."""
-
-    far: float | None = None
-    threshold: float | None = None
-
-    def threshold_for(self, recognizer: Recognizer) -> float | None:
-        return self.threshold if self.far is None else recognizer.threshold(self.far)
+from srcli.recognition.rejection import DEFAULT_FAR, Rejection
 
 
 def _recipe(

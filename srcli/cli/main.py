@@ -29,6 +29,7 @@ COMMANDS = (
     "info",
     "remove",
     "corrupt",
+    "evaluate",
 )
 
 _SECONDS_TO_TIDY_UP = 1.0

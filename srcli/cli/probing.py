@@ -15,7 +15,6 @@ from srcli import reporting
 from srcli.classifiers.matches import Matches
 from srcli.cli import console
 from srcli.cli.answers import DEFAULT_TOP, Answer, AnswerPrinter, Layout
-from srcli.cli.deciding import Rejection
 from srcli.cli.enrolled import enrolled_label, refuse_empty
 from srcli.cli.options import Format
 from srcli.cli.paths import waiting_paths
@@ -29,6 +28,7 @@ from srcli.errors import SrcliError
 from srcli.images.geometry import Size
 from srcli.recognition.recipe import Recipe
 from srcli.recognition.recognizer import Recognizer
+from srcli.recognition.rejection import Rejection
 
 _PROBES_A_BATCH = 1024
 _PIXELS_A_BATCH = 2**23

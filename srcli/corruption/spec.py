@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import itertools
 import re
 import unicodedata
 from collections.abc import Callable
@@ -18,7 +17,6 @@ from srcli.errors import SrcliError, unknown
 from srcli.specs import Spec, changed_options, configure, parse_number
 
 NONE = "none"
-MOST_LISTED = 1000
 
 
 @dataclass(frozen=True)
@@ -133,16 +131,6 @@ class Corruption:
         links = [] if text.strip().lower() == NONE else text.split("+")
         steps = tuple(Step.parse(link) for link in links)
         return cls(steps, None if occluder is None else Occluder(occluder))
-
-    @classmethod
-    def parse_list(cls, text: str, occluder: Pixels | None = None) -> list["Corruption"]:
-        """Every combination of the values that commas list; the last list varies fastest."""
-        pieces = [piece.split(",") for piece in re.split(r"([+:=])", text)]
-        texts = list(itertools.islice(itertools.product(*pieces), MOST_LISTED + 1))
-        if len(texts) > MOST_LISTED:
-            raise SrcliError(f"'{text}' lists over {MOST_LISTED} corruptions; shorten its lists")
-        shared = None if occluder is None else Occluder(occluder)
-        return list(dict.fromkeys(cls(cls.parse("".join(one)).steps, shared) for one in texts))
 
     @property
     def takes_occluder(self) -> bool:

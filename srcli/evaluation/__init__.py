@@ -1,0 +1,1 @@
+"""Measure recognition on labelled images: splits, grids, metrics and the papers' protocols."""

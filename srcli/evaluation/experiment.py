@@ -1,0 +1,101 @@
+"""All that defines an evaluation, and the tasks that it falls into."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+from srcli.datasets.labelled import LabelledImages
+from srcli.errors import NotApplicableError, SrcliError
+from srcli.evaluation.casting import Cast
+from srcli.evaluation.grid import Cell
+from srcli.evaluation.splits import Split
+from srcli.evaluation.strangers import HeldOut
+from srcli.memory import machine_memory
+from srcli.recognition.budget import recipe_memory
+from srcli.recognition.rejection import Rejection
+
+MOST_REPEATS = 1000
+MOST_TASKS = 100_000
+_MOST_TRIALS_AT_ONCE = 10
+_MOST_BYTES_AT_ONCE = 2e9
+
+
+class Trial(NamedTuple):
+    """One gallery with its probes."""
+
+    repeat: int
+    fold: int
+
+
+class Task(NamedTuple):
+    """One cell, by its position in the experiment, on one trial."""
+
+    cell: int
+    trial: Trial
+
+
+@dataclass(frozen=True, eq=False)
+class Experiment:
+    # No picture may occur twice: see `casting.first_copies`.
+    images: LabelledImages
+    split: Split
+    cells: Sequence[Cell]
+    repeats: int = 1
+    # Repeat r draws its split, strangers, damage and random features from `seed + r`.
+    seed: int = 0
+    held_out: HeldOut | None = None
+    # Applied only where there are strangers, since calibration is slow.
+    rejection: Rejection = field(default_factory=Rejection)
+
+    def cast(self, repeat: int) -> Cast:
+        return Cast.draw(self.images.classes, self.split, self.held_out, self.seed + repeat)
+
+    @cached_property
+    def trials(self) -> list[Trial]:
+        trials: list[Trial] = []
+        for repeat in range(self.repeats):
+            trials += [Trial(repeat, fold) for fold in self.cast(repeat).folds]
+            check_size(len(self.cells), len(trials) * self.repeats // (repeat + 1))
+        return trials
+
+    @cached_property
+    def has_strangers(self) -> bool:
+        """Whether some probes show an identity that is not enrolled."""
+        cast, classes = self.cast(0), self.images.classes
+        enrolled = set(classes[cast.gallery(cast.folds[0])].tolist())
+        return not enrolled.issuperset(classes[cast.roles >= 0].tolist())
+
+    @cached_property
+    def trials_at_once(self) -> int:
+        """How many trials can keep what was fitted for them in memory together."""
+        largest = self.images.pixels.nbytes
+        for cell in self.cells:
+            with suppress(NotApplicableError):
+                largest = max(largest, recipe_memory(cell.recipe(0), self.images, stored=True))
+        room = min(_MOST_BYTES_AT_ONCE, machine_memory() / 4)
+        return max(1, min(_MOST_TRIALS_AT_ONCE, int(room // largest)))
+
+    def tasks(self) -> Iterator[Task]:
+        """Every task, in an order that fits nothing twice and yet finishes cells early.
+
+        Cells with the same features follow each other, and each goes through as many trials as
+        memory holds before the next begins.
+        """
+        by_features: dict[object, list[int]] = {}
+        for position, cell in enumerate(self.cells):
+            by_features.setdefault(cell.features, []).append(position)
+        order = [position for group in by_features.values() for position in group]
+        for start in range(0, len(self.trials), self.trials_at_once):
+            trials = self.trials[start : start + self.trials_at_once]
+            yield from map(Task._make, product(order, trials))
+
+
+def check_size(cells: int, trials: int) -> None:
+    if cells * trials > MOST_TASKS:
+        raise SrcliError(
+            f"{cells:,} cells on {trials:,} splits are past the limit of {MOST_TASKS:,} runs; "
+            "use a smaller grid, fewer --repeats or fewer folds"
+        )
