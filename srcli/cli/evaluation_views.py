@@ -100,11 +100,7 @@ class View:
             if len(measured) == 1 and measured[0]["confusions"]:
                 _glimpse(measured[0])
             reporting.notice(_overview(measured[0]))
-        if not self._reasons_shown:
-            for reason in dict.fromkeys(filter(None, (cell["not_applicable"] for cell in cells))):
-                reporting.notice(f"n/a: {reason}")
-        if unconverged := sum(cell["unconverged"] for cell in measured):
-            reporting.notice(f"{counted(unconverged, 'solve')} did not converge")
+        results.explain_gaps(cells, reasons=not self._reasons_shown)
 
     def _cell_fields(self, top: int) -> list[Field]:
         return [

@@ -30,6 +30,7 @@ COMMANDS = (
     "remove",
     "corrupt",
     "evaluate",
+    "reproduce",
 )
 
 _SECONDS_TO_TIDY_UP = 1.0

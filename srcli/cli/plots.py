@@ -11,7 +11,7 @@ from srcli import reporting
 from srcli.cli.figures import figure_at
 from srcli.cli.records import Record
 from srcli.cli.text import plain
-from srcli.evaluation.sweeps import Sweep, find_sweep
+from srcli.evaluation.sweeps import OptionSweep, Sweep, find_sweep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +23,7 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS = "osD^vP<X"
 _MOST_PANELS = 4
 _WEAKEST_CLASSES = 40
-_SWEPT = {"corruption": "Corruption (%)", "features": "Dimensions", "method": "Value of the option"}
+_SWEPT = {"corruption": "Corruption (%)", "features": "Dimensions"}
 
 
 class _Measure(NamedTuple):
@@ -91,7 +91,7 @@ def _panels(cells: Sequence[Record], curves: int) -> list[list[Record]]:
 
 def _swept(axes: "Axes", cells: Sequence[Record], sweep: Sweep, measure: _Measure) -> None:
     curves = _curves(cells, sweep)
-    specs = [sweep.split(curve[0][1])[0] for curve in curves]
+    specs = [sweep.point(curve[0][1]).rest for curve in curves]
     stretch = 100 if sweep.axis == "corruption" else 1
     for curve, name, style in zip(curves, _names(specs), _styles(), strict=False):
         ys = [measure.of(cell) for _, cell in curve]
@@ -113,13 +113,14 @@ def _swept(axes: "Axes", cells: Sequence[Record], sweep: Sweep, measure: _Measur
         axes.set_xticks(ticks[:: 1 + len(ticks) // 10])
     if measure is _TIME:
         axes.set_yscale("log")
-    _finish(axes, _shared(specs), _SWEPT[sweep.axis], measure.title)
+    across = sweep.option.rstrip("_") if isinstance(sweep, OptionSweep) else _SWEPT[sweep.axis]
+    _finish(axes, _shared(specs), across, measure.title)
 
 
 def _curves(cells: Sequence[Record], sweep: Sweep) -> list[list[tuple[float, Record]]]:
     curves: dict[tuple[str, ...], list[tuple[float, Record]]] = {}
     for cell in cells:
-        specs, x = sweep.split(cell)
+        specs, x = sweep.point(cell)
         curves.setdefault(tuple(specs.values()), []).append((math.nan if x is None else x, cell))
     return [sorted(curve, key=lambda point: point[0]) for curve in curves.values()]
 

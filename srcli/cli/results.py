@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
+from srcli import reporting
 from srcli.cli.options import Format
 from srcli.cli.records import Csv, Record, write_json
 from srcli.cli.tables import Column, Table
+from srcli.cli.text import counted
 from srcli.evaluation.grid import Cell
 
 SETTING = ("method", "features", "corruption")
@@ -67,6 +69,15 @@ def setting_fields(cells: Sequence[Cell]) -> list[Field]:
     """Method, features and, if there is any, corruption."""
     shown = SETTING if any(cell.corruption.steps for cell in cells) else SETTING[:2]
     return [text(name.title(), name, (getattr(cell, name) for cell in cells)) for name in shown]
+
+
+def explain_gaps(cells: Sequence[Record], reasons: bool) -> None:
+    """Tell of solves that failed and, if `reasons`, why cells are not applicable."""
+    for reason in dict.fromkeys(cell["not_applicable"] for cell in cells):
+        if reasons and reason:
+            reporting.notice(f"n/a: {reason}")
+    if unconverged := sum(cell.get("unconverged", 0) for cell in cells):
+        reporting.notice(f"{counted(unconverged, 'solve')} did not converge")
 
 
 class Printer:

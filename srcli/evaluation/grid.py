@@ -26,8 +26,38 @@ class Cell(NamedTuple):
     features: Features
     corruption: Corruption
 
+    def __str__(self) -> str:
+        return f"{self.method} on {self.features} under {self.corruption}"
+
     def recipe(self, seed: int) -> Recipe:
         return Recipe(self.method, parse_features(str(self.features), seed))
+
+
+class Selection(NamedTuple):
+    """The specs that are wanted on each axis of a grid. A bare name stands for all of its kind."""
+
+    methods: set[str]
+    features: set[str]
+    corruptions: set[str]
+
+    @classmethod
+    def parse(
+        cls, methods: Sequence[str], features: Sequence[str], corruptions: Sequence[str]
+    ) -> "Selection":
+        return cls(
+            {str(parse_method(text)) for text in _listed(methods, METHODS)},
+            {str(parse_features(text, 0)) for text in _listed(features, FEATURES)},
+            {
+                text if text in KINDS else str(Corruption.parse(text))
+                for text in _listed(corruptions, [NONE, *KINDS])
+            },
+        )
+
+    def admits(self, cell: Cell) -> bool:
+        return all(
+            not wanted or spec in wanted or spec.partition(":")[0] in wanted
+            for wanted, spec in zip(self, map(str, cell), strict=True)
+        )
 
 
 def parse_grid(

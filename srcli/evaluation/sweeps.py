@@ -2,41 +2,80 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
-# Where two would do equally well, the earlier is swept.
-AXES = ("corruption", "features", "method")
-_VALUE = re.compile(r"(?<=[:=])\d[\d.]*(?:e-?\d+)?(?=[:+]|$)")
+from srcli.classifiers.registry import parse_method
+
+_NUMBER = re.compile(r"(?<=[:=])\d[\d.]*(?=[:+]|$)")
+_AXES = ("method", "features", "corruption")
+
+# A cell's record, of which only the specs on the three axes matter here.
+Setting: TypeAlias = Mapping[str, Any]
 
 
-class Sweep(NamedTuple):
-    """The `position`-th number in the specs on one axis of the grid."""
+class Point(NamedTuple):
+    """A cell's specs without the swept number, and that number if it has one."""
+
+    rest: dict[str, str]
+    value: float | None
+
+
+@dataclass(frozen=True)
+class NumberSweep:
+    """Along a dimension or an amount: the number at `position` in the spec on one axis."""
 
     axis: str
     position: int
 
-    def split(self, cell: Mapping[str, Any]) -> tuple[dict[str, str], float | None]:
-        """The cell's specs with a star for this number, and the number if it has one."""
-        specs = {axis: str(cell[axis]) for axis in reversed(AXES)}
-        text = specs[self.axis]
-        for found in list(_VALUE.finditer(text))[self.position :][:1]:
-            specs[self.axis] = f"{text[: found.start()]}*{text[found.end() :]}"
-            return specs, float(found[0])
-        return specs, None
+    def point(self, cell: Setting) -> Point:
+        specs, text = _specs(cell), cell[self.axis]
+        numbers = list(_NUMBER.finditer(text))
+        if self.position >= len(numbers):
+            return Point(specs, None)
+        number = numbers[self.position]
+        starred = f"{text[: number.start()]}*{text[number.end() :]}"
+        return Point(specs | {self.axis: starred}, float(number[0]))
 
 
-def find_sweep(cells: Sequence[Mapping[str, Any]]) -> Sweep | None:
+@dataclass(frozen=True)
+class OptionSweep:
+    """Along an option of a method, which its spec leaves out where it has the default value."""
+
+    option: str
+    axis = "method"
+
+    def point(self, cell: Setting) -> Point:
+        method = parse_method(cell["method"])
+        if (value := getattr(method, self.option, None)) is None:
+            return Point(_specs(cell), None)
+        rest = replace(method, **{self.option: getattr(type(method), self.option)})
+        return Point(_specs(cell) | {"method": str(rest)}, float(value))
+
+
+Sweep: TypeAlias = NumberSweep | OptionSweep
+
+
+def find_sweep(cells: Sequence[Setting]) -> Sweep | None:
     """The sweep that joins the cells into the fewest curves, if any joins two."""
 
     def curves(sweep: Sweep) -> int:
-        return len({tuple(sweep.split(cell)[0].values()) for cell in cells})
+        return len({tuple(sweep.point(cell).rest.values()) for cell in cells})
 
-    best = min(_candidates(cells), key=curves, default=None)
-    settings = {tuple(cell[axis] for axis in AXES) for cell in cells}
+    best = min(dict.fromkeys(_candidates(cells)), key=curves, default=None)
+    settings = {tuple(_specs(cell).values()) for cell in cells}
     return best if best and curves(best) < len(settings) else None
 
 
-def _candidates(cells: Sequence[Mapping[str, Any]]) -> Iterator[Sweep]:
-    for axis in AXES:
-        most = max((len(_VALUE.findall(cell[axis])) for cell in cells), default=0)
-        yield from (Sweep(axis, position) for position in range(most))
+def _candidates(cells: Sequence[Setting]) -> Iterator[Sweep]:
+    """Where two would do equally well, the earlier is swept."""
+    for axis in ("corruption", "features"):
+        most = max(len(_NUMBER.findall(cell[axis])) for cell in cells)
+        yield from (NumberSweep(axis, position) for position in range(most))
+    for cell in cells:
+        options = vars(parse_method(cell["method"]))
+        yield from (OptionSweep(name) for name in options if type(options[name]) in (int, float))
+
+
+def _specs(cell: Setting) -> dict[str, str]:
+    return {axis: cell[axis] for axis in _AXES}
