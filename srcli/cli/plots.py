@@ -23,7 +23,7 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _MARKERS = "osD^vP<X"
 _MOST_PANELS = 4
 _WEAKEST_CLASSES = 40
-_SWEPT = {"corruption": "Corruption (%)", "features": "Dimensions"}
+_SWEPT = {"corruption": "Amount of corruption, x (%)", "features": "Dimensions, x"}
 
 
 class _Measure(NamedTuple):
@@ -111,6 +111,7 @@ def _swept(axes: "Axes", cells: Sequence[Record], sweep: Sweep, measure: _Measur
         axes.set_xscale("log")
         ticks = sorted({x for curve in curves for x, _ in curve if not math.isnan(x)})
         axes.set_xticks(ticks[:: 1 + len(ticks) // 10])
+        axes.set_xticks([], minor=True)
     if measure is _TIME:
         axes.set_yscale("log")
     across = sweep.option.rstrip("_") if isinstance(sweep, OptionSweep) else _SWEPT[sweep.axis]
@@ -211,5 +212,5 @@ def _fields(cells: Sequence[Record], varying: bool) -> list[str]:
 
 
 def _caption(cell: Record, fields: Sequence[str]) -> str:
-    parts = (cell[name].removesuffix(":*") for name in fields if cell.get(name))
+    parts = (cell[name] for name in fields if cell.get(name))
     return ", ".join(part for part in parts if part != "none" or fields == ["corruption"])

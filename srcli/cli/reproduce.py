@@ -25,7 +25,7 @@ from srcli.datasets.options import ReadOptions
 from srcli.errors import SrcliError, unknown
 from srcli.evaluation.casting import first_copies
 from srcli.evaluation.comparison import MEASURES, compared
-from srcli.evaluation.data_sets import DATA_SETS, recognise
+from srcli.evaluation.data_sets import DATA_SETS, DataSet, recognise
 from srcli.evaluation.experiment import Experiment
 from srcli.evaluation.grid import Cell, Selection, with_occluder
 from srcli.evaluation.protocol import Protocol, Test, load_protocol, protocol_names
@@ -121,10 +121,10 @@ def reproduce(
     if occluder:
         picture = read_occluder(occluder, cells)
         chosen = [(test, with_occluder(own, picture)) for test, own in chosen]
-    if data_set in DATA_SETS:
-        reading = DATA_SETS[data_set].reading(reading)
-    images_at = cache(lambda size: _read(path, reading, size))
-    runs = [(t, t.experiment(images_at(t.size), own, repeats, seed)) for t, own in chosen]
+    images_at = cache(lambda size: _read(path, DATA_SETS.get(data_set), reading, size))
+    runs = [
+        (test, test.experiment(images_at(test.size), own, repeats, seed)) for test, own in chosen
+    ]
 
     reporting.notice(protocol.title)
     printer, finished = comparison_printer(protocol, tests, cells, repeats, output), []
@@ -152,12 +152,20 @@ def _wanted(protocol: Protocol) -> str:
     )
 
 
-def _read(path: Path, reading: ReadOptions, size: str | None) -> LabelledImages:
+def _read(
+    path: Path, data_set: DataSet | None, reading: ReadOptions, size: str | None
+) -> LabelledImages:
     usual = Size.parse(size) if size else None
     if usual and reading.size not in (None, usual):
         reporting.notice(f"the protocol's size is {usual}; at {reading.size} it is another test")
-    images, made = read_images([path], replace(reading, size=reading.size or usual))
-    reporting.notice(f"read {headcount(images.labels)} at {made.size}")
+    reading = replace(
+        data_set.reading(reading) if data_set else reading, size=reading.size or usual
+    )
+    images, reading = read_images([path], reading)
+    read = f"read {headcount(images.labels)} at {reading.size}"
+    if data_set and len(images) != data_set.image_count:
+        read += f"; the usual {data_set.title} has {data_set.image_count:,} images"
+    reporting.notice(read)
     return images.select(first_copies(images))
 
 

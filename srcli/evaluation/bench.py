@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,6 +45,7 @@ class Bench:
     def __init__(self, experiment: Experiment) -> None:
         self._experiment = experiment
         self._images = experiment.images
+        self._uses = Counter(cell.corruption for cell in experiment.cells)
         self._stages: dict[Trial, _Stage] = {}
         self._warm: set[Method] = set()
         self._told: set[str] = set()
@@ -119,8 +121,7 @@ class Bench:
             for image, index in zip(pixels, stage.probes, strict=True):
                 image[:] = corruption.apply(image, rng_for(seed, self._images.sources[index])).image
         room = _BYTES_OF_DAMAGED_PROBES // self._experiment.trials_at_once
-        wanted_again = sum(cell.corruption == corruption for cell in self._experiment.cells) > 1
-        if wanted_again and (len(stage.damaged) + 1) * pixels.nbytes <= room:
+        if self._uses[corruption] > 1 and (len(stage.damaged) + 1) * pixels.nbytes <= room:
             stage.damaged[corruption] = pixels
         return pixels
 

@@ -53,7 +53,8 @@ def _sweep(
     outcomes: Outcomes, scores: Floats, false: tuple[Flags, Flags], true: tuple[Flags, Flags]
 ) -> Curve:
     """Each rate is given as the probes that count if accepted, and those it is a share of."""
-    thresholds = np.append(np.inf, np.unique(scores[outcomes.converged])[::-1])
+    telling = (false[0] | true[0]) & outcomes.converged
+    thresholds = np.append(np.inf, np.unique(scores[telling])[::-1])
 
     def rate(counted: Flags, among: Flags) -> Floats:
         passing = np.sort(scores[counted & outcomes.converged])

@@ -24,6 +24,7 @@ class DataSet:
     # Matches the end of an image's path.
     names: str
     example: str
+    image_count: int
     label_pattern: str | None = None
     exclude: tuple[str, ...] = ()
     parts_by_name: Callable[[re.Match[str]], set[Part]] = lambda name: set()
@@ -59,6 +60,7 @@ DATA_SETS = {
         "and Kriegman; from Kriegman's group at UC San Diego, free for research",
         names=r"yaleB\d+_P00A([+-]\d+)E([+-]\d+)\.\w+$",
         example="yaleB01_P00A+000E+00.pgm",
+        image_count=2414,
         label_pattern=r"(yaleB\d+)_",
         exclude=("*Ambient*",),
         parts_by_name=_yale_subset,
@@ -69,6 +71,7 @@ DATA_SETS = {
         "Martinez",
         names=r"(?i)\b[mw]-\d{3}-(\d\d?)\.\w+$",
         example="m-001-01.bmp",
+        image_count=2600,
         label_pattern=r"(?i)([mw]-\d{3})-",
         parts_by_name=lambda name: {int(name[1])},
     ),
@@ -78,6 +81,7 @@ DATA_SETS = {
         "CAVE laboratory, for research",
         names=r"obj\d+__\d+\.\w+$",
         example="obj1__0.png",
+        image_count=7200,
         label_pattern=r"(obj\d+)__",
     ),
     "orl": DataSet(
@@ -86,6 +90,7 @@ DATA_SETS = {
         "Cambridge (formerly Olivetti Research), with credit",
         names=r"\bs\d+/\d+\.pgm$",
         example="s1/1.pgm",
+        image_count=400,
     ),
 }
 

@@ -19,7 +19,7 @@ from srcli.recognition.rejection import Rejection
 
 MOST_REPEATS = 1000
 MOST_TASKS = 100_000
-_MOST_TRIALS_AT_ONCE = 10
+_MOST_TRIALS_AT_ONCE = 20
 _MOST_BYTES_AT_ONCE = 2e9
 
 
@@ -71,10 +71,13 @@ class Experiment:
     @cached_property
     def trials_at_once(self) -> int:
         """How many trials can keep what was fitted for them in memory together."""
+        if len(self.cells) == 1:
+            return 1
+        gallery = self.images.select(self.cast(0).gallery(self.trials[0].fold))
         largest = self.images.pixels.nbytes
         for cell in self.cells:
             with suppress(NotApplicableError):
-                largest = max(largest, recipe_memory(cell.recipe(0), self.images, stored=True))
+                largest = max(largest, recipe_memory(cell.recipe(0), gallery, stored=True))
         room = min(_MOST_BYTES_AT_ONCE, machine_memory() / 4)
         return max(1, min(_MOST_TRIALS_AT_ONCE, int(room // largest)))
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -45,17 +45,14 @@ class Selection(NamedTuple):
         cls, methods: Sequence[str], features: Sequence[str], corruptions: Sequence[str]
     ) -> "Selection":
         return cls(
-            {str(parse_method(text)) for text in _listed(methods, METHODS)},
-            {str(parse_features(text, 0)) for text in _listed(features, FEATURES)},
-            {
-                text if text in KINDS else str(Corruption.parse(text))
-                for text in _listed(corruptions, [NONE, *KINDS])
-            },
+            _wanted(methods, METHODS, parse_method),
+            _wanted(features, FEATURES, lambda text: parse_features(text, 0)),
+            _wanted(corruptions, [NONE, *KINDS], Corruption.parse),
         )
 
     def admits(self, cell: Cell) -> bool:
         return all(
-            not wanted or spec in wanted or spec.partition(":")[0] in wanted
+            not wanted or spec in wanted or f"{spec.partition(':')[0]}:*" in wanted
             for wanted, spec in zip(self, map(str, cell), strict=True)
         )
 
@@ -83,6 +80,12 @@ def with_occluder(cells: Iterable[Cell], picture: Pixels) -> list[Cell]:
     """The cells with `picture` in place of their blocks' texture."""
     occluder = Occluder(picture)
     return [cell._replace(corruption=Corruption(cell.corruption.steps, occluder)) for cell in cells]
+
+
+def _wanted(
+    texts: Sequence[str], names: Collection[str], parse: Callable[[str], object]
+) -> set[str]:
+    return {f"{text}:*" if text in names else str(parse(text)) for text in _listed(texts, names)}
 
 
 def _listed(texts: Iterable[str], names: Iterable[str]) -> list[str]:

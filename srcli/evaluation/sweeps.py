@@ -15,7 +15,7 @@ Setting: TypeAlias = Mapping[str, Any]
 
 
 class Point(NamedTuple):
-    """A cell's specs without the swept number, and that number if it has one."""
+    """A cell's specs with x for the swept number, and that number if it has one."""
 
     rest: dict[str, str]
     value: float | None
@@ -34,8 +34,8 @@ class NumberSweep:
         if self.position >= len(numbers):
             return Point(specs, None)
         number = numbers[self.position]
-        starred = f"{text[: number.start()]}*{text[number.end() :]}"
-        return Point(specs | {self.axis: starred}, float(number[0]))
+        blanked = f"{text[: number.start()]}x{text[number.end() :]}"
+        return Point(specs | {self.axis: blanked}, float(number[0]))
 
 
 @dataclass(frozen=True)
