@@ -27,6 +27,10 @@ class Method(ABC):
     default_features: ClassVar[str] = "eigen"
     # A method that finds damaged pixels needs features in which the damage stays in its place.
     needs_local_features: ClassVar[bool] = False
+    # It makes its own features from the pixels.
+    own_features: ClassVar[bool] = False
+    # Strangers to calibrate on: enough to see a rate of 1%, and no more for a larger gallery.
+    calibration_size: ClassVar[int] = 1000
     # Probes to a call: enough for fast matrix products, few enough to stay in cache.
     batch: ClassVar[int] = 128
 

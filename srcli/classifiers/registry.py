@@ -1,5 +1,6 @@
 """Every recognition method, by name."""
 
+from srcli.classifiers.auto.method import Auto
 from srcli.classifiers.base import Method
 from srcli.classifiers.lda_on_k import LdaOnK
 from srcli.classifiers.lrc import LinearRegression
@@ -14,6 +15,7 @@ from srcli.errors import SrcliError, unknown
 from srcli.specs import Spec, configure
 
 _KINDS: tuple[type[Method], ...] = (
+    Auto,
     SparseRepresentation,
     RobustSparseRepresentation,
     TwoStage,
@@ -25,7 +27,7 @@ _KINDS: tuple[type[Method], ...] = (
     LdaOnK,
 )
 METHODS = {kind.name: kind for kind in _KINDS}
-DEFAULT_METHOD = "src"
+DEFAULT_METHOD = "auto"
 
 
 def parse_method(text: str) -> Method:

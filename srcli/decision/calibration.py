@@ -11,8 +11,6 @@ from srcli.datasets.labelled import LabelledImages
 
 FEWEST_IDENTITIES = 5
 _FOLDS = 5
-# Enough to see a rate of 1%; more would make calibration quadratic in the gallery.
-_MOST_STRANGERS = 1000
 
 
 class Strangers(NamedTuple):
@@ -23,13 +21,13 @@ class Strangers(NamedTuple):
 
 
 def score_strangers(
-    gallery: LabelledImages, fit_and_score: Callable[[LabelledImages, Images], Floats]
+    gallery: LabelledImages, count: int, fit_and_score: Callable[[LabelledImages, Images], Floats]
 ) -> Strangers:
     """Leave out a fifth of the identities at a time, from features and classifier alike."""
     # Dealing by name makes the outcome independent of the order of enrolment.
     identities = np.unique(gallery.labels, return_inverse=True)[1]
     folds = identities % _FOLDS
-    tried = _even_sample(identities, _MOST_STRANGERS)
+    tried = _even_sample(identities, count)
     scores = np.zeros(len(tried))
     with reporting.progress("Calibrating", _FOLDS) as advance:
         for fold in np.unique(folds[tried]):

@@ -2,6 +2,7 @@
 
 from srcli.errors import SrcliError, unknown
 from srcli.features.base import Features
+from srcli.features.directions import Detail, Directions
 from srcli.features.eigen import Eigen
 from srcli.features.fisher import Fisher
 from srcli.features.laplacian import Laplacian
@@ -17,6 +18,8 @@ _KINDS: tuple[type[Features], ...] = (
     Eigen,
     Laplacian,
     Fisher,
+    Directions,
+    Detail,
 )
 FEATURES = {kind.name: kind for kind in _KINDS}
 

@@ -27,6 +27,11 @@ class Recipe:
         return cls(parse_method(method), features_from_stored_name(features))
 
     def __post_init__(self) -> None:
+        if self.method.own_features and self.features.name != "pixels":
+            raise NotApplicableError(
+                f"{self.method.name} makes its own features; leave out --features {self.features}, "
+                "or add a --method that takes them, such as src"
+            )
         if self.method.needs_local_features and not self.features.local:
             raise NotApplicableError(
                 f"{self.method.name} looks for damaged pixels, which {self.features.name} features "

@@ -61,7 +61,8 @@ class Recognizer:
                 f"{len(self.labels)}; enroll more, or give --threshold or --no-reject"
             )
         self.computed_in_memory = True
-        return score_strangers(self.gallery.images, self._score_against)
+        count = self.recipe.method.calibration_size
+        return score_strangers(self.gallery.images, count, self._score_against)
 
     def match(self, probes: Images) -> Matches:
         """Compare a batch of probes, at the working size, with every identity."""

@@ -1,0 +1,1 @@
+"""The default method: sparse codes on gradient directions, with effort spent where it is needed."""

@@ -1,0 +1,79 @@
+"""Each view codes the probe on a shortlist of atoms, and votes for the classes in its code."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from srcli.arrays import Floats, Ints
+from srcli.classifiers.auto.index import NOBODY, Index
+from srcli.solvers.ridge_nonnegative import solve_ridge_nonnegative
+
+_RIDGE = 0.1
+# A vote is share^3 * likeness^power. The more forgiving a view, the more alike it finds any two
+# pictures, and the closer it must find the probe before its opinion counts.
+_SHARE_POWER = 3
+_LIKENESS_POWERS = {"detail": 0.5, "shape": 2, "outline": 8}
+
+
+class Tally:
+    """The votes so far on a batch of probes."""
+
+    def __init__(self, index: Index, count: int) -> None:
+        self.index = index
+        self.votes = np.zeros((count, len(index.counts)))
+        self.ballots = np.zeros((count, 1))
+        # The sum of all codes, (probes, atoms).
+        self.codes = np.zeros((count, len(index.classes)), np.float32)
+        self.gap = np.zeros(count)
+        self.converged = np.ones(count, bool)
+
+    def support(self) -> Floats:
+        """(probes, classes): the mean vote, brought back to the scale of a share."""
+        support: Floats = (self.votes / self.ballots) ** (1 / _SHARE_POWER)
+        return support
+
+    def lead(self, leaders: Ints) -> Floats:
+        """How far each probe's leader is ahead of its best rival, on the scale of `support`."""
+        rivals = self.votes.copy()
+        where = np.arange(len(leaders)), leaders
+        rivals[where] = 0
+        margin = np.maximum(self.votes[where] - rivals.max(axis=1), 0) / self.ballots[:, 0]
+        lead: Floats = margin ** (1 / _SHARE_POWER)
+        return lead
+
+    def add(
+        self, view: str, probes: Ints, signals: Floats, atoms: Ints, rows: Iterable[Floats]
+    ) -> None:
+        """Let `view` vote on some probes. Each has a signal, a row of `atoms`, and their `rows`."""
+        grams, likeness = _products(signals, atoms, rows)
+        solution = solve_ridge_nonnegative(grams, likeness, _RIDGE)
+        classes = self.index.classes[atoms]
+        gains = _gains(grams, likeness, solution.codes, classes)
+
+        explained, closest = np.zeros((2, len(probes), len(self.index.counts)))
+        where = np.arange(len(probes))[:, None], classes
+        np.add.at(explained, where, gains)
+        np.maximum.at(closest, where, likeness)
+        shares = explained / np.maximum(explained.sum(axis=1, keepdims=True), 1e-30)
+        self.votes[probes] += shares**_SHARE_POWER * closest ** _LIKENESS_POWERS[view]
+        self.ballots[probes] += 1
+        np.add.at(self.codes, (probes[:, None], atoms), solution.codes)
+        self.gap[probes] = np.maximum(self.gap[probes], solution.gap)
+        self.converged[probes] &= solution.converged
+
+
+def _products(signals: Floats, atoms: Ints, rows: Iterable[Floats]) -> tuple[Floats, Floats]:
+    """Each probe's A'A and A'y, with zeros for the empty places of its shortlist."""
+    count, length = atoms.shape
+    grams, likeness = np.empty((count, length, length)), np.empty((count, length))
+    for probe, own in enumerate(rows):
+        grams[probe], likeness[probe] = own @ own.T, own @ signals[probe]
+    present = atoms != NOBODY
+    return grams * (present[:, :, None] & present[:, None]), likeness * present
+
+
+def _gains(grams: Floats, likeness: Floats, codes: Floats, classes: Ints) -> Floats:
+    """Each atom's part in |y|^2 - |y - A x_c|^2, which is what its class c explains in SRC."""
+    within_class = grams * (classes[:, :, None] == classes[:, None])
+    gains: Floats = codes * (2 * likeness - (within_class @ codes[..., None])[..., 0])
+    return np.maximum(gains, 0)

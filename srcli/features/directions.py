@@ -1,0 +1,73 @@
+"""Features of the direction in which brightness rises at each pixel (Tzimiropoulos et al., 2012).
+
+Light changes how steep a gradient is far more than where it points. And where two pictures show
+different things their directions are unrelated, so that part adds about nothing to an inner product:
+an occlusion weakens a match without misleading it.
+"""
+
+import numpy as np
+
+from srcli.arrays import Floats, Images, NamedArrays
+from srcli.datasets.labelled import LabelledImages
+from srcli.features.base import Features, Limit
+from srcli.features.pixels import nearest_grid
+from srcli.images.geometry import Size
+from srcli.images.smoothing import blur, pool
+
+# The cosine and sine of the angle and of its double.
+HARMONICS = 4
+_DETAIL_BLUR = 1.4
+
+
+def direction_fields(images: Images | Floats) -> Floats:
+    """(count, 2, height, width): each pixel's unit gradient (x, y), or zero where it is flat."""
+    values = images.astype(np.float32)
+    fields = np.zeros((len(images), 2, *images.shape[1:]), np.float32)
+    # The diagonals of a 2x2 square give both components at one point, from the fewest pixels.
+    falling = values[:, 1:, 1:] - values[:, :-1, :-1]
+    rising = values[:, :-1, 1:] - values[:, 1:, :-1]
+    scale = 1 / np.sqrt(2 * (falling * falling + rising * rising) + 1e-3)
+    np.multiply(falling + rising, scale, out=fields[:, 0, :-1, :-1])
+    np.multiply(falling - rising, scale, out=fields[:, 1, :-1, :-1])
+    return fields
+
+
+def fine_detail(fields: Floats) -> Floats:
+    """Directions less their local mean: the grain of a surface, without the shape that all share."""
+    return fields - blur(fields, _DETAIL_BLUR)
+
+
+def pooled_harmonics(fields: Floats, grid: Size) -> Floats:
+    """(count, HARMONICS, height, width): a smooth histogram of directions in each cell.
+
+    The doubled angle is the same for an edge whose light and dark sides have changed places.
+    """
+    x, y = fields[:, 0], fields[:, 1]
+    return pool(np.stack([x, y, x * x - y * y, 2 * x * y], axis=1), grid)
+
+
+class Directions(Features):
+    name = "directions"
+    usual_dimension = 2**31
+    local = True
+
+    def limit(self, images: LabelledImages) -> Limit:
+        return Limit(images.pixels[0].size, f"{HARMONICS} values for every 2x2 pixels")
+
+    def transform(self, fitted: NamedArrays, images: Images) -> Floats:
+        count, height, width = images.shape
+        grid = nearest_grid(-(-self.dimension // HARMONICS), Size(width, height))
+        return pooled_harmonics(direction_fields(images), grid).reshape(count, -1)
+
+
+class Detail(Features):
+    name = "detail"
+    usual_dimension = 2**31
+    local = True
+    adjustable = False
+
+    def limit(self, images: LabelledImages) -> Limit:
+        return Limit(2 * images.pixels[0].size, "two values a pixel")
+
+    def transform(self, fitted: NamedArrays, images: Images) -> Floats:
+        return fine_detail(direction_fields(images)).reshape(len(images), -1)
