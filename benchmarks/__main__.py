@@ -8,9 +8,21 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.timing import Row
+from srcli.memory import keep_freed_memory
 
 # Each is a function from the Yale B folder to rows.
-SUITES = ("sparse.src", "sparse.robust", "sparse.tsr")
+SUITES = (
+    "sparse.src",
+    "sparse.robust",
+    "sparse.tsr",
+    "classical.methods",
+    "auto.effort",
+    "commands.starting",
+    "commands.enrolling",
+    "commands.identifying",
+    "commands.corrupting",
+    "scale.large_gallery",
+)
 
 _BLAS_SETTINGS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _ASK_NUMPY = """import numpy, threadpoolctl
@@ -24,6 +36,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not arguments.yale.is_dir():
         parser.error(f"{arguments.yale} is not there; give Extended Yale B, cropped, with --yale")
+    keep_freed_memory()
     print(f"BLAS kernel for both sides: {_choose_blas_kernel()}\n")
     print("| Work | Peer | srcli | Peer's time | Times faster | Target | Check |")
     print("| --- | --- | --: | --: | --: | --: | --- |")

@@ -38,10 +38,10 @@ def src(yale: Path) -> Iterator[Row]:
 
 
 def _src_cell(features: str, dictionary: Dictionary, probes: Floats) -> Row:
-    ours, chosen = _time_method("src", dictionary, probes)
+    ours, chosen = time_method("src", dictionary, probes)
     theirs, codes = best_time(lambda: peers.spams_codes(dictionary.atoms, probes, 0.05))
     expected = peers.decisions(dictionary.atoms, dictionary.classes, probes, codes.T.toarray())
-    check = _agreement(chosen, expected)
+    check = agreement(chosen, expected)
     return Row(f"`src`, `{features}`", "SPAMS", ours, theirs / len(probes), 3, "probe", check)
 
 
@@ -54,33 +54,33 @@ def robust(yale: Path) -> Iterator[Row]:
         ratios = _objective(atoms, few, RobustL1Solver(atoms).solve(few).codes)
         ratios /= _objective(atoms, few, codes)
         check = f"objective at most {ratios.max() - 1:+.2%}"
-        ours, _ = _time_method("robust-src", dictionary, probes)
+        ours, _ = time_method("robust-src", dictionary, probes)
         peer = "SPAMS on [A I]"
         yield Row(
             f"`robust-src`, {pixels:,} pixels", peer, ours, theirs / count, target, "probe", check
         )
         if pixels == 644:
-            ours, _ = _time_method("tsr", dictionary, probes)
+            ours, _ = time_method("tsr", dictionary, probes)
             yield Row("`tsr`, 644 pixels", peer, ours, theirs / count, 50, "probe")
 
 
 def tsr(yale: Path) -> Iterator[Row]:
     """TSR against the plain algorithm, in a process for each core."""
     dictionary, probes = halves(yale).described("downsample:2016")
-    ours, chosen = _time_method("tsr", dictionary, probes)
+    ours, chosen = time_method("tsr", dictionary, probes)
     images = dictionary.atoms * dictionary.lengths[:, None]
     basis = principal_directions(images - images.mean(axis=0), 10).basis
     plain, few = peers.PlainTsr(dictionary.atoms, dictionary.classes, basis), probes[::4]
     with ProcessPoolExecutor(jobs(), initializer=threadpool_limits, initargs=(1,)) as pool:
         share = -(-len(few) // jobs())
         theirs, expected = best_time(lambda: list(pool.map(plain, few, chunksize=share)))
-    check = _agreement(chosen[::4], np.array(expected))
+    check = agreement(chosen[::4], np.array(expected))
     yield Row(
         "`tsr`, 2,016 pixels", "numpy and `nnls`", ours, theirs / len(few), 10, "probe", check
     )
 
 
-def _time_method(name: str, dictionary: Dictionary, probes: Floats) -> tuple[float, Ints]:
+def time_method(name: str, dictionary: Dictionary, probes: Floats) -> tuple[float, Ints]:
     """Seconds a probe, and the decisions."""
     method = parse_method(name)
 
@@ -98,5 +98,5 @@ def _objective(atoms: Floats, probes: Floats, codes: Floats) -> Floats:
     return np.abs(codes).sum(axis=1) + np.abs(probes - codes @ atoms).sum(axis=1)
 
 
-def _agreement(ours: Ints, theirs: Ints) -> str:
+def agreement(ours: Ints, theirs: Ints) -> str:
     return f"same decision on {np.mean(ours == theirs):.1%}"

@@ -27,10 +27,13 @@ class Row(NamedTuple):
         return self.theirs / self.ours
 
 
-def best_time(work: Callable[[], Result]) -> tuple[float, Result]:
+def best_time(
+    work: Callable[[], Result], before: Callable[[], None] = lambda: None
+) -> tuple[float, Result]:
     """The shortest of up to five runs (fewer for slow work), and the result."""
     times: list[float] = []
     while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
+        before()
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)

@@ -32,7 +32,7 @@ def row_norms(rows: Floats) -> Floats:
 def unit_rows(rows: Floats) -> Floats:
     """Scale each row to unit length; a row of zeros stays as it is."""
     norms = row_norms(rows)[..., None]
-    return rows / np.where(norms > 0, norms, 1)
+    return rows * (1 / np.where(norms > 0, norms, 1))
 
 
 def members_by_class(classes: Ints) -> list[Ints]:

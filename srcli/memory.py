@@ -1,4 +1,4 @@
-"""How much memory this process may use."""
+"""How much memory this process may use, and how it gets it."""
 
 import math
 import os
@@ -12,6 +12,15 @@ _LIMIT_FILES = {
     "": ("sys/fs/cgroup", "memory.max"),
     "memory": ("sys/fs/cgroup/memory", "memory.limit_in_bytes"),
 }
+
+
+def keep_freed_memory() -> None:
+    """Stop the allocator from handing each temporary array back to the system and asking again.
+
+    The page faults of that can take longer than the arithmetic. Once glibc has seen a block of up
+    to 32 MB freed, it keeps and reuses blocks of that size (see M_MMAP_THRESHOLD in mallopt(3)).
+    """
+    bytes(31 << 20)
 
 
 @cache

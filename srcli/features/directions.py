@@ -21,20 +21,26 @@ _DETAIL_BLUR = 1.4
 
 def direction_fields(images: Images | Floats) -> Floats:
     """(count, 2, height, width): each pixel's unit gradient (x, y), or zero where it is flat."""
-    values = images.astype(np.float32)
-    fields = np.zeros((len(images), 2, *images.shape[1:]), np.float32)
+    count, height, width = images.shape
+    # Flattened, neighbours are at fixed offsets, and each step is one long run through memory.
+    flat = images.reshape(count, -1).astype(np.float32, copy=False)
+    inner = max((height - 1) * width - 1, 0)
     # The diagonals of a 2x2 square give both components at one point, from the fewest pixels.
-    falling = values[:, 1:, 1:] - values[:, :-1, :-1]
-    rising = values[:, :-1, 1:] - values[:, 1:, :-1]
-    scale = 1 / np.sqrt(2 * (falling * falling + rising * rising) + 1e-3)
-    np.multiply(falling + rising, scale, out=fields[:, 0, :-1, :-1])
-    np.multiply(falling - rising, scale, out=fields[:, 1, :-1, :-1])
+    falling = flat[:, width + 1 :] - flat[:, :inner]
+    rising = flat[:, 1 : inner + 1] - flat[:, width : width + inner]
+    scale = np.sqrt(0.5 / (falling * falling + rising * rising + 1e-3))
+    planes = np.zeros((count, 2, height * width), np.float32)
+    np.multiply(falling + rising, scale, out=planes[:, 0, :inner])
+    np.multiply(falling - rising, scale, out=planes[:, 1, :inner])
+    fields = planes.reshape(count, 2, height, width)
+    fields[..., -1] = 0
     return fields
 
 
 def fine_detail(fields: Floats) -> Floats:
     """Directions less their local mean: the grain of a surface, without the shape that all share."""
-    return fields - blur(fields, _DETAIL_BLUR)
+    smooth = blur(fields, _DETAIL_BLUR)
+    return np.subtract(fields, smooth, out=smooth)
 
 
 def pooled_harmonics(fields: Floats, grid: Size) -> Floats:
@@ -43,7 +49,8 @@ def pooled_harmonics(fields: Floats, grid: Size) -> Floats:
     The doubled angle is the same for an edge whose light and dark sides have changed places.
     """
     x, y = fields[:, 0], fields[:, 1]
-    return pool(np.stack([x, y, x * x - y * y, 2 * x * y], axis=1), grid)
+    cosine, sine = pool(x * x - y * y, grid), 2 * pool(x * y, grid)
+    return np.concatenate([pool(fields, grid), cosine[:, None], sine[:, None]], axis=1)
 
 
 class Directions(Features):

@@ -47,8 +47,10 @@ class Auto(Method):
             raise SrcliError(f"auto:shortlist must be from {2 * _A_CLASS} to 1024")
 
     def memory(self, gallery: LabelledImages, dimension: int) -> int:
-        # Three float32 values a pixel.
-        return 12 * gallery.pixels.size
+        # The three values a pixel of its views are the three copies of rows that all are allowed.
+        return (
+            4 * (self.batch * self.shortlist**2 + (self.shortlist + self.searched) * dimension) * 8
+        )
 
     def fit(self, gallery: LabelledImages, space: Space) -> Classifier:
         return _Classifier(self, gallery)
