@@ -4,7 +4,7 @@ import numpy as np
 
 from srcli.arrays import Floats, Ints
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import Matches, concentration, margin
+from srcli.classifiers.matches import Matches, Workings, concentration, margin
 from srcli.solvers.compiled import kernel
 from srcli.solvers.solution import Solution
 
@@ -25,7 +25,8 @@ def judge_codes(
     score = lead if shape[1] == 1 else np.sqrt(lead * sci)
     # A class that is not in the code ranks first only because the others fit worse than nothing.
     score[masses[np.arange(len(masses)), residuals.argmin(axis=1)] == 0] = 0
-    return Matches(residuals, score, sci, solution.converged, solution.gap, nonzeros)
+    matches = Matches(residuals, score, sci, solution.converged, solution.gap, nonzeros)
+    return matches.showing(lambda _: Workings(solution.codes[0]))
 
 
 @kernel

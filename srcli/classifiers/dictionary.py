@@ -31,6 +31,12 @@ class Dictionary:
         """Class c has the atoms from bounds[c] up to bounds[c + 1]."""
         return np.concatenate([[0], np.cumsum(np.bincount(self.classes))])
 
+    def code_for(self, row: Floats, among: Ints) -> Floats:
+        """The least-squares code of `row` that uses only the atoms `among`."""
+        code = np.zeros(len(self.atoms))
+        code[among] = np.linalg.lstsq(self.atoms[among].T, row)[0]
+        return code
+
     def by_class(self, reduction: np.ufunc, values: Floats) -> Floats:
         """Reduce (probes, atoms) values to (probes, classes)."""
         reduced: Floats = reduction.reduceat(values, self.bounds[:-1], axis=1)

@@ -12,7 +12,7 @@ import numpy as np
 from srcli.arrays import Floats, unit_rows
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import FARTHEST, Matches
+from srcli.classifiers.matches import FARTHEST, Matches, Workings
 from srcli.classifiers.nn import euclidean
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import NotApplicableError, SrcliError
@@ -62,7 +62,11 @@ class LdaOnK(RowMethod):
             coefficients = unit_rows(solver.solve(probes))
             distances = euclidean(discriminate(coefficients), prototypes)
             distances[~coefficients.any(axis=1)] = FARTHEST
-            return Matches.without_code(distances)
+            return Matches.without_code(distances).showing(
+                lambda _: Workings(
+                    damage=~solver.agreeing(probes[0]), recovered=coefficients[0] @ basis
+                )
+            )
 
         return classify
 

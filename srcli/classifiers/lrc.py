@@ -28,4 +28,4 @@ class LinearRegression(RowMethod):
                 f"one identity's images span all {dictionary.dimension} feature dimensions, so "
                 "lrc would fit every probe to it; use more dimensions, or --method ns"
             )
-        return subspace_classifier(spans)
+        return subspace_classifier(dictionary, spans)

@@ -1,7 +1,8 @@
 """What a classifier finds for a batch of probes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,17 @@ from srcli.arrays import Flags, Floats, Ints
 FARTHEST = 2.0
 # A squared distance under this has lost half its digits, if it came from float32 inner products.
 CANCELLED = 1e-4
+
+
+class Workings(NamedTuple):
+    """How a method came to its answer for one probe. It gives only the parts that it has."""
+
+    # A value for each gallery image, with each class's together and classes in rising order.
+    code: Floats | None = None
+    distances: Floats | None = None
+    # A value for each feature. Without `recovered`, the code says how the probe should look.
+    damage: Flags | None = None
+    recovered: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +39,12 @@ class Matches:
     # How far the solve may be from optimal, relative to its objective; 0 for closed forms.
     gap: Floats
     nonzeros: Ints
+    # For the first probe, given the class that it is taken for. It does no work until called.
+    workings: Callable[[int], Workings] | None = None
+
+    def showing(self, workings: Callable[[int], Workings]) -> "Matches":
+        """With `workings` if there is one probe. A batch must not keep its large arrays alive."""
+        return replace(self, workings=workings if len(self.score) == 1 else None)
 
     @classmethod
     def without_code(cls, residuals: Floats) -> "Matches":
@@ -44,12 +62,22 @@ class Matches:
     @classmethod
     def concatenate(cls, parts: Sequence["Matches"]) -> "Matches":
         """The probes of all `parts`, in order."""
-        names = (field.name for field in fields(cls))
+        if len(parts) == 1:
+            return parts[0]
+        names = (field.name for field in fields(cls) if field.name != "workings")
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     @classmethod
     def average(cls, views: Sequence["Matches"]) -> "Matches":
         """The joint opinion of several classifiers on the same probes."""
+
+        def workings(label: int) -> Workings:
+            each = [view.workings(label) for view in views if view.workings]
+            parts = zip(*each, strict=True)
+            return Workings(*(None if part[0] is None else np.mean(part, axis=0) for part in parts))
+
+        if len(views) == 1:
+            return views[0]
         return cls(
             residuals=np.mean([view.residuals for view in views], axis=0),
             score=np.mean([view.score for view in views], axis=0),
@@ -57,7 +85,7 @@ class Matches:
             converged=np.all([view.converged for view in views], axis=0),
             gap=np.max([view.gap for view in views], axis=0),
             nonzeros=np.sum([view.nonzeros for view in views], axis=0) // len(views),
-        )
+        ).showing(workings)
 
     def ranking(self, top: int) -> Ints:
         """The `top` closest classes of each probe, closest first."""

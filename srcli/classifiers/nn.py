@@ -8,7 +8,7 @@ import numpy as np
 from srcli.arrays import Floats
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import CANCELLED, FARTHEST, Matches
+from srcli.classifiers.matches import CANCELLED, FARTHEST, Matches, Workings
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class NearestNeighbour(RowMethod):
         def classify(probes: Floats) -> Matches:
             distances = measure(probes, dictionary.atoms)
             distances[:, blank] = distances[~probes.any(axis=1)] = FARTHEST
-            return Matches.without_code(_mean_of_nearest(distances, dictionary, self.k))
+            matches = Matches.without_code(_mean_of_nearest(distances, dictionary, self.k))
+            return matches.showing(lambda _: Workings(distances=distances[0]))
 
         return classify
 

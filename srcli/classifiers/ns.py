@@ -7,7 +7,7 @@ import numpy as np
 from srcli.arrays import Floats
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import CANCELLED, Matches
+from srcli.classifiers.matches import CANCELLED, Matches, Workings
 from srcli.errors import NotApplicableError
 from srcli.solvers.principal import principal_directions
 
@@ -30,7 +30,7 @@ class NearestSubspace(RowMethod):
                 f"a subspace of rank {rank} fills the {dimension} feature dimensions, so every "
                 "class would fit every probe; use a lower ns:rank or more dimensions"
             )
-        return subspace_classifier(spanning_rows(dictionary, rank))
+        return subspace_classifier(dictionary, spanning_rows(dictionary, rank))
 
 
 def spanning_rows(dictionary: Dictionary, rank: int) -> list[Floats]:
@@ -39,7 +39,7 @@ def spanning_rows(dictionary: Dictionary, rank: int) -> list[Floats]:
     return [principal_directions(atoms.astype(np.float64), rank).basis for atoms in blocks]
 
 
-def subspace_classifier(bases: list[Floats]) -> RowClassifier:
+def subspace_classifier(dictionary: Dictionary, bases: list[Floats]) -> RowClassifier:
     """Classify by the distance to the span of each class's orthonormal rows."""
     # A class of blank images spans nothing, and holds its place with a row of zeros.
     bases = [basis if len(basis) else np.zeros((1, basis.shape[1])) for basis in bases]
@@ -53,6 +53,11 @@ def subspace_classifier(bases: list[Floats]) -> RowClassifier:
             rows = slice(bounds[label], bounds[label + 1])
             misfit = probes[probe] - coordinates[probe, rows] @ stacked[rows]
             squares[probe, label] = misfit @ misfit
-        return Matches.without_code(np.sqrt(squares))
+
+        def workings(label: int) -> Workings:
+            projection = probes[0] @ bases[label].T @ bases[label]
+            return Workings(dictionary.code_for(projection, dictionary.members[label]))
+
+        return Matches.without_code(np.sqrt(squares)).showing(workings)
 
     return classify

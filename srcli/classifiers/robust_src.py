@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
-from srcli.arrays import Floats
+from srcli.arrays import Floats, row_norms
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import Matches
+from srcli.classifiers.matches import Matches, Workings
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import SrcliError
+
+# Hardly any error is exactly zero. Damage is one past this share of a typical pixel.
+_NOTABLE = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class RobustSparseRepresentation(RowMethod):
             solution = solver.solve(probes)
             # A lone class explains all of any repaired probe, so it must answer for the errors too.
             errors = solver.errors(probes, solution.codes) if len(dictionary.members) > 1 else 0
-            return judge_codes(dictionary, probes - errors, solution)
+
+            def workings(_: int) -> Workings:
+                [misfit] = solver.errors(probes, solution.codes)
+                typical = row_norms(probes[0] - misfit) / dictionary.dimension**0.5
+                return Workings(solution.codes[0], damage=abs(misfit) > _NOTABLE * typical)
+
+            return judge_codes(dictionary, probes - errors, solution).showing(workings)
 
         return classify

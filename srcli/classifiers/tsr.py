@@ -7,10 +7,13 @@ import numpy as np
 from srcli.arrays import Flags, Floats, unit_rows
 from srcli.classifiers.base import RowClassifier, RowMethod
 from srcli.classifiers.dictionary import Dictionary
-from srcli.classifiers.matches import Matches
+from srcli.classifiers.matches import Matches, Workings
 from srcli.datasets.labelled import LabelledImages
 from srcli.solvers.correntropy import CorrentropyWeights
 from srcli.solvers.principal import principal_directions
+
+# A pixel that is scaled by less than this has no say in the code.
+_IGNORED = 0.01
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,9 @@ class TwoStage(RowMethod):
                 rivals = (dictionary.by_class(np.maximum, start) > 0)[:, dictionary.classes]
             # Steps 4 and 5: a code on all their images decides.
             solution = solve_nonnegative(atoms, signals, scales, rivals, start)
-            return judge_codes(dictionary, signals, solution, scales)
+            return judge_codes(dictionary, signals, solution, scales).showing(
+                lambda _: Workings(solution.codes[0], damage=scales[0] < _IGNORED)
+            )
 
         return classify
 

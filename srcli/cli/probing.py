@@ -46,7 +46,7 @@ def answer_probes(
     """Print an answer for each probe, and return the status of the worst."""
     with gallery_at(path, reading) as gallery:
         refuse_empty(gallery.images, path)
-        judge = _Judge(
+        judge = Judge(
             Recognizer(gallery, recipe),
             rejection,
             claim=None if claim is None else enrolled_label(gallery.images, claim),
@@ -78,7 +78,7 @@ def _batches(probes: Iterator[Probe], size: Size) -> Iterator[list[Probe]]:
 
 
 @dataclass
-class _Judge:
+class Judge:
     recognizer: Recognizer
     rejection: Rejection
     claim: str | None
@@ -92,18 +92,20 @@ class _Judge:
 
     def answer(self, probes: Sequence[Probe]) -> list[Answer]:
         readable = [probe for probe in probes if probe.pixels is not None]
-        decided = iter(self._decide(readable) if readable else [])
+        decided = iter(self.decide(readable)[0] if readable else [])
         return [self._failure(probe) if probe.pixels is None else next(decided) for probe in probes]
 
-    def _decide(self, probes: Sequence[Probe]) -> list[Answer]:
+    def decide(self, probes: Sequence[Probe]) -> tuple[list[Answer], Matches]:
+        """The answers for readable probes, and what they rest on."""
         threshold = self.threshold  # First: it may be refused, and matching may take long.
         matches = self.recognizer.match(np.array([probe.pixels for probe in probes]))
         self._suggest_storing()
         passed, rankings = accepted(matches, threshold).tolist(), matches.ranking(self.top).tolist()
-        return [
+        answers = [
             self._answer(probe, matches, row, passed[row], rankings[row])
             for row, probe in enumerate(probes)
         ]
+        return answers, matches
 
     def _answer(
         self, probe: Probe, matches: Matches, row: int, passed: bool, ranking: list[int]

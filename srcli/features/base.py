@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 from srcli.arrays import Floats, Images, NamedArrays, as_rows
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import NotApplicableError
+from srcli.images.geometry import Size
 
 
 class Limit(NamedTuple):
@@ -55,6 +56,10 @@ class Features(ABC):
     def within(self, images: LabelledImages) -> Self:
         """These features, cut down if need be to what `images` can give."""
         return replace(self, dimension=min(self.dimension, self.limit(images).dimension))
+
+    def grid(self, frame: Size) -> Size:
+        """A row of local features is one or more planes of this size. The dimension must be set."""
+        return frame
 
     def memory(self, images: LabelledImages) -> int:
         """Roughly the most bytes that `fit` needs. The dimension must be set."""

@@ -61,9 +61,12 @@ class Directions(Features):
     def limit(self, images: LabelledImages) -> Limit:
         return Limit(images.pixels[0].size, f"{HARMONICS} values for every 2x2 pixels")
 
+    def grid(self, frame: Size) -> Size:
+        return nearest_grid(-(-self.dimension // HARMONICS), frame)
+
     def transform(self, fitted: NamedArrays, images: Images) -> Floats:
         count, height, width = images.shape
-        grid = nearest_grid(-(-self.dimension // HARMONICS), Size(width, height))
+        grid = self.grid(Size(width, height))
         return pooled_harmonics(direction_fields(images), grid).reshape(count, -1)
 
 

@@ -22,9 +22,12 @@ class Downsample(Features):
     name = "downsample"
     local = True
 
+    def grid(self, frame: Size) -> Size:
+        return nearest_grid(self.dimension, frame)
+
     def transform(self, fitted: NamedArrays, images: Images) -> Floats:
         count, height, width = images.shape
-        grid = nearest_grid(self.dimension, Size(width, height))
+        grid = self.grid(Size(width, height))
         rows: Floats = area_resize(images, grid).reshape(count, grid.width * grid.height) / WHITE
         return rows
 

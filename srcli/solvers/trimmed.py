@@ -6,7 +6,7 @@ them. The one that explains most of the whole image then takes in every pixel th
 
 import numpy as np
 
-from srcli.arrays import Floats, Ints
+from srcli.arrays import Flags, Floats, Ints
 
 # Pixels in a sample, for each unknown.
 _SAMPLE = 24
@@ -33,12 +33,17 @@ class TrimmedLeastSquares:
         return np.array([self._solve(signal) for signal in signals.astype(np.float64)])
 
     def _solve(self, signal: Floats) -> Floats:
+        agreeing = self.agreeing(signal)
+        return self._fit(self.columns[agreeing], signal[agreeing])
+
+    def agreeing(self, signal: Floats) -> Flags:
+        """The pixels that the best hypothesis explains."""
         errors = np.abs(signal - self._hypotheses(signal) @ self.columns.T)
         levels = np.quantile(errors, _TRUSTED, axis=1)
         best = np.argmin(levels)
         # With no damage, and Gaussian errors, this reaches to two standard deviations.
-        agreeing = np.flatnonzero(errors[best] <= 4 * levels[best])
-        return self._fit(self.columns[agreeing], signal[agreeing])
+        agreeing: Flags = errors[best] <= 4 * levels[best]
+        return agreeing
 
     def _hypotheses(self, signal: Floats) -> Floats:
         pixels: Ints = self.samples

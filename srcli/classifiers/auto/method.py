@@ -11,7 +11,7 @@ from srcli.classifiers.auto.noise import HEAVY, NoiseRemedies
 from srcli.classifiers.auto.views import Views, describe
 from srcli.classifiers.auto.voting import Tally
 from srcli.classifiers.base import Classifier, Method
-from srcli.classifiers.matches import Matches, concentration
+from srcli.classifiers.matches import Matches, Workings, concentration
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import SrcliError
 from srcli.features.base import Space
@@ -93,7 +93,15 @@ class _Classifier:
         for probe in unsure[noisiness[unsure] > HEAVY]:
             choice = self.noise.likeliest_class(probes[probe], pictures[probe], promise[probe])
             support[probe, choice] = max(support[probe, choice], _PIXEL_SUPPORT)
-        return self._matches(tally, support, promise)
+
+        def workings(label: int) -> Workings:
+            from srcli.classifiers.auto.recovery import recover
+
+            damage, recovered = recover(self.index, label, probes[0] / WHITE, pictures[0])
+            code = tally.codes[0] / tally.ballots[0]
+            return Workings(code, damage=damage.ravel(), recovered=recovered.ravel())
+
+        return self._matches(tally, support, promise).showing(workings)
 
     def _describe(self, pictures: Floats) -> _Batch:
         signals = describe(direction_fields(pictures * WHITE))

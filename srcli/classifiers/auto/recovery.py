@@ -1,0 +1,66 @@
+"""After the decision: redraw a probe from its class's images, and find where the two differ."""
+
+import numpy as np
+from scipy.ndimage import map_coordinates
+
+from srcli.arrays import WHITE, Flags, Floats
+from srcli.classifiers.auto.index import Index
+from srcli.classifiers.auto.views import describe, half_size_fields
+from srcli.features.directions import direction_fields
+from srcli.images.geometry import Size
+from srcli.solvers.occlusion import fit_around_damage
+from srcli.solvers.registration import refine_poses, search_poses
+from srcli.solvers.warping import Poses, cell_centres
+
+# Enough images to span a face's lights.
+_IMAGES = 32
+# A pose is taken only if it raises the likeness by this factor: an occlusion can draw it astray.
+_GAIN = 1.1
+
+
+def recover(index: Index, label: int, probe: Floats, cleaned: Floats) -> tuple[Flags, Floats]:
+    """The probe's damaged pixels, and the picture that class `label` makes of the others."""
+    members = index.starts[label] + np.arange(index.counts[label])
+    shape = describe(direction_fields(cleaned[None] * WHITE)).shape
+    atoms = members[np.argsort(-index.views.shape[members] @ shape[0])[:_IMAGES]]
+    fields, target = (half_size_fields(s, index.frame) for s in (index.views.shape[atoms], shape))
+    found = search_poses(fields, target[0], index.frame)
+    poses = refine_poses(fields, target[0], index.frame, found.poses)
+    pictures = np.divide(index.images(atoms), WHITE, dtype=np.float32)
+    pictures, seen = _in_line(pictures, poses, cleaned, index.frame)
+    return fit_around_damage(pictures, seen, probe.astype(np.float32), cleaned)
+
+
+def _in_line(pictures: Floats, poses: Poses, probe: Floats, frame: Size) -> tuple[Floats, Flags]:
+    """Move all the pictures as the best one must, then each further if that is clearly better.
+
+    A class's images are often in line with each other, and one in a different light from the
+    probe's finds its own pose poorly. Also says which pixels the best one still covers.
+    """
+    target = describe(direction_fields(probe[None] * WHITE))
+
+    def likeness(moved: Floats) -> Floats:
+        views = describe(direction_fields(moved * WHITE))
+        total: Floats = views.shape @ target.shape[0] + views.detail @ target.detail[0]
+        return total
+
+    own, covered = _moved(pictures, poses, frame)
+    at_best = likeness(own)
+    leader, seen = at_best.argmax(), np.ones(probe.shape, bool)
+    if at_best[leader] > _GAIN * likeness(pictures).max():
+        pictures, _ = _moved(pictures, poses.select(np.full(len(own), leader)), frame)
+        seen = covered[leader]
+    better = at_best > _GAIN * likeness(pictures)
+    return np.where(better[:, None, None], own, pictures), seen
+
+
+def _moved(pictures: Floats, poses: Poses, frame: Size) -> tuple[Floats, Flags]:
+    """The pictures under their poses, with their edges drawn outwards, and the pixels they cover."""
+    sources = poses.turn[:, None, None] * cell_centres(frame, frame) + poses.shift[:, None, None]
+    rows, columns = sources.imag + (frame.height - 1) / 2, sources.real + (frame.width - 1) / 2
+    moved = [
+        map_coordinates(picture, where, order=1, mode="nearest")
+        for picture, *where in zip(pictures, rows, columns, strict=True)
+    ]
+    inside = (abs(sources.real) < frame.width / 2) & (abs(sources.imag) < frame.height / 2)
+    return np.array(moved), inside
