@@ -86,6 +86,8 @@ COPIES = {
     "png opaque": (saved(GREY, "PNG", "RGBA"), 0),
     "png 16": (saved(WIDE * 257, "PNG"), 0),
     "png 12 in 16": (saved(TWELVE, "PNG"), 0.05),
+    "png 10 in 16": (saved(np.rint(GREY * (1023 / 255)).astype("u2"), "PNG"), 0.13),
+    "png 14 in 16": (saved(np.rint(GREY * (16383 / 255)).astype("u2"), "PNG"), 0.05),
     "png 8 in 16": (saved(WIDE, "PNG"), 0),
     "png colour 16": (deep_png(np.dstack([WIDE * 257] * 3)), 0.01),
     "png colour 12 in 16": (deep_png(np.dstack([TWELVE] * 3)), 0.05),

@@ -12,7 +12,8 @@ from srcli.images.resizing import area_sums
 
 # ITU-R BT.601, the weights of JPEG, Pillow, OpenCV and MATLAB.
 _LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
-_USUAL_WHITES = (255, 4095, 65535)
+# Cameras deliver 8, 10, 12, 14 or 16 bits.
+_USUAL_WHITES = (255, 1023, 4095, 16383, 65535)
 # Interpolation leaves floats a little outside their range; that much is clipped.
 _OVERSHOOT = 0.25
 
@@ -90,7 +91,7 @@ class Picture(NamedTuple):
 
 def _integer_white(values: NDArray[Any], high: float) -> float:
     white = next((white for white in _USUAL_WHITES if high <= white), high)
-    # A dark 8-bit picture widened to 16 bits is small enough to pass for 12-bit data.
-    if white == 4095 and any(not (values % step).any() for step in (256, 257)):
+    # A dark 8-bit picture widened to 16 bits is small enough to pass for shallower data.
+    if 255 < white < 65535 and any(not (values % step).any() for step in (256, 257)):
         return 65535
     return white
