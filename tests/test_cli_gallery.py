@@ -41,6 +41,20 @@ def test_images_may_be_named_on_standard_input_or_in_a_label_file(cli, draw_peop
     assert info(cli, path)["labels"] == {"ada": 2, "cy": 1}
 
 
+def test_a_list_of_paths_may_come_from_an_editor(cli, draw_people, tmp_path):
+    path, folder = tmp_path / "g.h5", draw_people("ada")
+    (folder / "ada/1.png").rename(folder / "ada/1.png ")
+    listing = f"\ufeff{folder}/ada/0.png  \r\n  \r\n{folder}/ada/1.png \n"
+    assert cli("enroll", path, "-", stdin=listing).status == 0
+    assert [image["source"] for image in listed(cli, path)] == ["ada/0.png", "ada/1.png "]
+
+
+def test_an_array_file_is_never_taken_for_a_gallery_file(cli, draw_people, tmp_path):
+    np.save(array := tmp_path / "faces.npy", np.random.default_rng(0).random((3, 8, 8)))
+    assert cli("info", array, "--label", "ada", "--format", "json").json[0]["images"] == 3
+    assert "gallery comes first" in cli("enroll", tmp_path / "new.npy", draw_people("ada")).stderr
+
+
 def test_a_failed_enroll_creates_nothing(cli, draw_people, tmp_path):
     folder = draw_people("ada")
     (folder / "ada/empty.png").touch()
@@ -92,6 +106,7 @@ def test_features_are_stored_under_their_names(cli, gallery):
         (["remove", "person01", "--image", "0123"], "has the id '0123'"),
         (["enroll"], "no images"),
         (["enroll", "-"], "no images"),
+        (["enroll", ""], "path is empty"),
     ],
 )
 def test_a_refused_change_changes_nothing(cli, gallery, arguments, message):
@@ -102,7 +117,8 @@ def test_a_refused_change_changes_nothing(cli, gallery, arguments, message):
     assert gallery.read_bytes() == before
 
 
-def test_single_images_are_removed_by_ids_that_stay_put(cli, gallery):
+def test_single_images_are_removed_by_ids_that_stay_put(cli, draw_people, tmp_path):
+    cli("enroll", gallery := tmp_path / "g.h5", draw_people("ada", "bo", each=3))
     first, second, *rest = listed(cli, gallery)
     assert cli("remove", gallery, "--image", first["id"], "--image", second["id"]).status == 0
     assert listed(cli, gallery) == rest

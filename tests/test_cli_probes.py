@@ -33,9 +33,11 @@ def test_a_member_is_named_and_a_stranger_is_not(cli, enrolled, clean, stranger)
     assert residuals == sorted(residuals)
 
 
-def test_a_folder_answers_like_its_gallery(cli, enrolled, sample_data, clean):
-    result = cli("identify", sample_data / "gallery", clean, "--size", "28x32", *JSON)
-    [stored] = cli("identify", enrolled, clean, *JSON).json
+def test_a_folder_answers_like_its_gallery(cli, sample_data, clean, tmp_path):
+    few = "--size", "28x32", "--exclude", "person1*", "--exclude", "light0[4-9].png"
+    cli("enroll", tmp_path / "g.h5", sample_data / "gallery", *few)
+    result = cli("identify", sample_data / "gallery", clean, *few, *JSON)
+    [stored] = cli("identify", tmp_path / "g.h5", clean, *JSON).json
     assert result.stderr == ""
     for key in "score", "threshold":
         assert result.json[0][key] == pytest.approx(stored[key], abs=1e-3)
@@ -95,6 +97,14 @@ def test_standard_input_mixes_with_arguments_in_order(cli, enrolled, clean, stra
     assert [line["label"] for line in result.json] == ["person03", None, "person03"]
 
 
+@pytest.mark.parametrize("text", ["a.png\0b.png\0", "a\0.\0p\0n\0g\0\r\0\n\0", "PNG\r\n\x1a\n\0\0"])
+def test_standard_input_that_is_no_list_of_paths_gets_one_line(cli, enrolled, text):
+    result = cli("identify", enrolled, "-", stdin=text)
+    assert (result.status, result.stdout) == (2, "")
+    [line] = result.stderr.splitlines()
+    assert "one path a line" in line
+
+
 def test_a_long_table_has_one_whole_line_a_probe(cli, enrolled, clean):
     assert len(cli("identify", enrolled, clean).stdout.splitlines()) == 1 + 5
     assert len(cli("identify", enrolled, *[clean] * 20, "--top", 2).stdout.splitlines()) == 1 + 40
@@ -120,6 +130,7 @@ def test_the_notice_names_a_command_that_silences_it(cli, gallery, clean, reject
     [
         (["persn03", "a.png"], "did you mean 'person03'"),
         (["person03", "-"], "no probes"),
+        (["person03", ""], "path is empty"),
         (["person03"], "Missing argument"),
         (["person03", "a.png", "--far", "1"], "between 0 and 1"),
         (["person03", "a.png", "--far", "0.1", "--no-reject"], "only one"),

@@ -170,6 +170,29 @@ def test_mistakes_get_one_line_and_change_nothing(cli, faces, tmp_path, argument
     assert contents(tmp_path) == before
 
 
+def test_listed_files_keep_their_folders_and_their_damage(cli, faces, tmp_path):
+    cli("corrupt", "pixels:0.2", faces, "all")
+    listing = f"{ONE}\n{tmp_path / ONE}\n{faces}/person02\n"
+    assert cli("corrupt", "pixels:0.2", "-", "some", stdin=listing).status == 0
+    some = contents(tmp_path / "some")
+    assert len(some) == 12
+    assert some.items() <= contents(tmp_path / "all").items()
+
+
+@pytest.mark.parametrize(
+    ("listing", "dest", "cause"),
+    [
+        (ONE, "faces", "never replaced"),
+        ("faces", "faces/a", "in the source"),
+        ("", "a", "no images"),
+    ],
+)
+def test_listed_files_are_protected_too(cli, tmp_path, listing, dest, cause):
+    before = contents(tmp_path)
+    assert cause in cli("corrupt", "scarf", "-", dest, "--overwrite", stdin=listing).stderr
+    assert contents(tmp_path) == before
+
+
 def test_a_format_that_would_lose_depth_is_refused(cli, tmp_path):
     iio.imwrite("deep.png", picture(dtype=np.uint16))
     outcome = cli("corrupt", "scarf", "deep.png", "out.bmp")

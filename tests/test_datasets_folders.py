@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from srcli.datasets.discovery import find_images
-from srcli.datasets.identity import image_ids, merge
-from srcli.datasets.loading import load_labelled
+from srcli.datasets.identity import image_ids
+from srcli.datasets.loading import load_labelled, load_onto
 from srcli.datasets.options import ReadOptions
 from srcli.datasets.probes import read_probes
 from srcli.errors import SrcliError
@@ -225,13 +225,12 @@ def test_merging_stores_a_picture_once_and_keeps_ids(tmp_path):
     options = ReadOptions()
     old = load_labelled([draw(tmp_path, "a/1.png", "b/1.png")], options)
     shutil.copy(tmp_path / "a/1.png", tmp_path / "a/again.png")
-    merged = merge(old, load_labelled([draw(tmp_path, "a/2.png")], options), options)
+    merged = load_onto(old, [draw(tmp_path, "a/2.png")], options)
     assert merged.sources == ("a/1.png", "b/1.png", "a/2.png")
     assert image_ids(merged)[:2] == image_ids(old)
     assert len(set(image_ids(merged))) == 3
-    relabelled = load_labelled([tmp_path / "b"], ReadOptions(label="c"))
     with pytest.raises(SrcliError, match=r"the enrolled b/1\.png"):
-        merge(merged, relabelled, options)
+        load_onto(merged, [tmp_path / "b"], ReadOptions(label="c"))
 
 
 def test_probes_go_on_past_a_bad_file_and_do_not_wait_on_a_pipe(tmp_path):

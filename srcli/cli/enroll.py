@@ -4,11 +4,9 @@ from dataclasses import replace
 
 from srcli.cli import console, options
 from srcli.cli.paths import all_paths
-from srcli.cli.reading import Reading, holds_images, reading_for
+from srcli.cli.reading import Reading, holds_images, new_gallery, reading_for
 from srcli.cli.text import counted, headcount, plain
-from srcli.datasets.identity import merge
-from srcli.datasets.loading import load_labelled
-from srcli.errors import SrcliError
+from srcli.datasets.loading import load_onto
 from srcli.gallery.contents import Gallery
 from srcli.gallery.reading import not_a_gallery
 from srcli.gallery.writing import update_gallery
@@ -36,21 +34,15 @@ def enroll(
     if holds_images(path) or path.suffix.lower() in SUFFIXES:
         raise not_a_gallery(path)
     paths = all_paths(images or [])
-    if images and not paths:
-        raise SrcliError("standard input named no images")
     known = 0
-
-    def create() -> Gallery:
-        new = load_labelled(paths, reading)
-        return after_enroll(Gallery(merge(None, new, reading), crop=reading.crop))
 
     def extend(gallery: Gallery) -> Gallery:
         nonlocal known
         known = len(gallery.images)
-        new = load_labelled(paths, reading_for(gallery, reading))
-        return after_enroll(replace(gallery, images=merge(gallery.images, new, reading)))
+        grown = load_onto(gallery.images, paths, reading_for(gallery, reading))
+        return after_enroll(replace(gallery, images=grown))
 
-    gallery = update_gallery(path, extend, create)
+    gallery = update_gallery(path, extend, lambda: after_enroll(new_gallery(paths, reading)))
     added = counted(len(gallery.images) - known, "image")
     holding = f"{headcount(gallery.images.labels)} at {gallery.size}"
     console.write(f"Enrolled {added}. {plain(str(path))} holds {holding}.\n")

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from srcli import parallel
 
@@ -20,19 +20,26 @@ def _use_jobs(count: int | None) -> int | None:
     return count
 
 
-# `readable=False` leaves each path to the code that reads it, which says more and fails less.
+def path(text: str) -> Path:
+    """Read a path, and leave its checks to the code that opens it, which can say more."""
+    # Path("") is the current folder, and everything below it.
+    if not text:
+        raise BadParameter("the path is empty; is a shell variable unset?")
+    return Path(text)
+
+
 GalleryFile = Annotated[
-    Path, Argument(metavar="GALLERY", readable=False, help="A gallery file, such as people.h5.")
+    Path, Argument(metavar="GALLERY", parser=path, help="A gallery file, such as people.h5.")
 ]
 GalleryOrFolder = Annotated[
     Path,
     Argument(
-        metavar="GALLERY", readable=False, help="A gallery file, or a folder of labelled images."
+        metavar="GALLERY", parser=path, help="A gallery file, or a folder of labelled images."
     ),
 ]
 _IMAGES = Argument(
     metavar="IMAGES",
-    readable=False,
+    parser=path,
     help="Images, folders and array files; - reads paths from standard input.",
 )
 ImagePaths = Annotated[list[Path], _IMAGES]
@@ -42,9 +49,14 @@ ProbePaths = Annotated[
     list[Path],
     Argument(
         metavar="PROBES",
-        readable=False,
+        parser=path,
         help="Images and folders; - reads paths from standard input.",
     ),
+]
+
+Exclude = Annotated[
+    list[str] | None,
+    Option("--exclude", metavar="GLOB", help="Leave out matching files and folders."),
 ]
 
 OutputFormat = Annotated[Format, Option("--format", help="json is one object a line.")]

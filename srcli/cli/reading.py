@@ -1,6 +1,6 @@
 """The options that say how images are read, and galleries that may be folders of images."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,10 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from srcli.cli import options
 from srcli.cli.groups import Group
+from srcli.datasets.array_file import is_array_file
+from srcli.datasets.identity import without_repeats
 from srcli.datasets.options import ReadOptions
 from srcli.errors import SrcliError
 from srcli.gallery.contents import Gallery
@@ -28,9 +31,7 @@ def _read_options(
     labels: Annotated[
         Path | None, Option(metavar="FILE", readable=False, help="A CSV of path and label.")
     ] = None,
-    exclude: Annotated[
-        list[str] | None, Option(metavar="GLOB", help="Leave out matching files and folders.")
-    ] = None,
+    exclude: options.Exclude = None,
     size: Annotated[
         str | None,
         Option(metavar="WxH", help="Working size of a new gallery. Default: about 8,000 pixels."),
@@ -83,18 +84,22 @@ Reading = Annotated[ReadOptions, Group(_read_options)]
 
 def holds_images(path: Path) -> bool:
     """Whether a GALLERY argument names labelled images, to be enrolled in memory."""
-    return path.is_dir() or path.suffix.lower() in (".mat", ".npz")
+    return path.is_dir() or is_array_file(path)
+
+
+def new_gallery(paths: Sequence[Path], reading: ReadOptions) -> Gallery:
+    """The labelled images at `paths`, enrolled in memory."""
+    # Imported here so that `info` on a gallery file does not wait for it.
+    from srcli.datasets.loading import load_labelled
+
+    return Gallery(without_repeats(load_labelled(paths, reading)), crop=reading.crop)
 
 
 @contextmanager
 def gallery_at(path: Path, reading: ReadOptions) -> Iterator[Gallery]:
     """The gallery in a file, or the one that a folder or an array file would make."""
     if holds_images(path):
-        # Imported here so that `info` on a gallery file does not wait for the image decoders.
-        from srcli.datasets.identity import merge
-        from srcli.datasets.loading import load_labelled
-
-        yield Gallery(merge(None, load_labelled([path], reading), reading), crop=reading.crop)
+        yield new_gallery([path], reading)
     else:
         with open_gallery(path) as gallery:
             yield gallery

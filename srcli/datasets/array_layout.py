@@ -22,8 +22,6 @@ def as_stack(
 
     `count` is the number of labels, if there are any.
     """
-    if options.pixel_order not in (None, "rows", "columns"):
-        raise SrcliError(f"--pixel-order is rows or columns, not '{options.pixel_order}'")
     if array.ndim == 1 or (count in (None, 1) and _is_one_image(array, count, options)):
         stack = array[None]
     else:

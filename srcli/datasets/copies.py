@@ -2,20 +2,66 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from srcli.datasets.discovery import FoundFile, composed
+from srcli.datasets.discovery import FoundFile, composed, find_images
 from srcli.errors import SrcliError
 from srcli.images.formats import SUFFIXES
 from srcli.images.writing import LOSSLESS
 
 
-def place_copies(
-    source: Path, files: Sequence[FoundFile], dest: Path, endings: Collection[str] = LOSSLESS
-) -> list[Path]:
-    """A path for each of the source's files. A file whose ending is not listed becomes a PNG."""
-    if source.is_dir() or dest.is_dir() or dest.suffix.lower() not in SUFFIXES:
+class Copy(NamedTuple):
+    """The original's name in its tree, and where its copy and that copy's mask go."""
+
+    name: str
+    image: Path
+    mask: Path | None
+
+
+class Originals(NamedTuple):
+    """Image files to be copied, and the folders that were searched for them."""
+
+    files: list[FoundFile]
+    folders: list[Path]
+
+    @classmethod
+    def at(cls, source: Path, exclude: Sequence[str]) -> "Originals":
+        """One file, or the images below a folder."""
+        if not source.exists():
+            raise SrcliError(f"{source}: no such file or folder")
+        return cls(_found([source], exclude), [source] if source.is_dir() else [])
+
+    @classmethod
+    def listed(cls, paths: Sequence[Path], exclude: Sequence[str]) -> "Originals":
+        """Files from anywhere, named from far enough up that each keeps its folder: its label."""
+        found = {Path(os.path.abspath(file.path)): file.path for file in _found(paths, exclude)}
+        root = os.path.commonpath([whole.parent.parent for whole in found])
+        files = [FoundFile(path, whole.relative_to(root)) for whole, path in found.items()]
+        return cls(files, [path for path in paths if path.is_dir()])
+
+
+def _found(paths: Sequence[Path], exclude: Sequence[str]) -> list[FoundFile]:
+    if not (files := list(find_images(paths, exclude))):
+        raise SrcliError(f"{paths[0]}: no images found; check the path and --exclude")
+    return files
+
+
+def plan_copies(originals: Originals, dest: Path, masks: Path | None) -> dict[Path, Copy]:
+    """The copy to be made of each file."""
+    images = _places(originals, dest, LOSSLESS)
+    mask_paths = _places(originals, masks, [".png"]) if masks else [None] * len(images)
+    return {
+        file.path: Copy(file.relative.as_posix(), image, mask)
+        for file, image, mask in zip(originals.files, images, mask_paths, strict=True)
+    }
+
+
+def _places(originals: Originals, dest: Path, endings: Collection[str]) -> list[Path]:
+    """A path for each file. One whose ending is not listed becomes a PNG."""
+    files, folders = originals
+    if folders or len(files) > 1 or dest.is_dir() or dest.suffix.lower() not in SUFFIXES:
         return [dest / name for name in _names([file.relative for file in files], endings)]
     if dest.suffix.lower() not in LOSSLESS:
         raise SrcliError(f"{dest}: copies are lossless; write to {dest.with_suffix('.png')}")
@@ -51,18 +97,22 @@ def _folded(path: Path) -> str:
     return composed(str(path)).casefold()
 
 
-def make_room(
-    targets: Sequence[Path], source: Path, inputs: Sequence[Path], *, overwrite: bool
-) -> None:
-    """Check every target before anything is written, then create their folders."""
+def make_room(copies: Mapping[Path, Copy], sources: Sequence[Path], *, overwrite: bool) -> None:
+    """Check every target before anything is written, then create their folders.
+
+    Neither the originals nor `sources`, which are further files and folders, are written to.
+    """
+    targets = [path for copy in copies.values() for path in (copy.image, copy.mask) if path]
     places = [os.path.split(path) for path in targets]
     folders = {folder: Path(folder).resolve() for folder in dict(places)}
+    trees = {source.resolve(): source for source in sources}
     for folder, real in folders.items():
-        if real.is_relative_to(source.resolve()):
+        if source := next((trees[tree] for tree in (real, *real.parents) if tree in trees), None):
             raise SrcliError(f"{Path(folder)}: lies in the source {source}; write outside it")
     if len({(folders[folder], name) for folder, name in places}) < len(targets):
         raise SrcliError("masks would take the place of the copies; give --masks another place")
-    _refuse_losses([path for path in targets if os.path.lexists(path)], inputs, overwrite)
+    existing = [path for path in targets if os.path.lexists(path)]
+    _refuse_losses(existing, [*copies, *sources], overwrite)
     for real in folders.values():
         real.mkdir(parents=True, exist_ok=True)
 

@@ -1,5 +1,6 @@
 """Images of one size, each with a label and the name of its source."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -28,6 +29,12 @@ class LabelledImages:
         """For each image, the position of its label in `names`."""
         positions = {name: position for position, name in enumerate(self.names)}
         return np.array([positions[label] for label in self.labels], dtype=np.intp)
+
+    @cached_property
+    def digests(self) -> list[bytes]:
+        """A digest of each image, equal exactly where the pixels are."""
+        pixels = np.ascontiguousarray(self.pixels, "<u2")
+        return [hashlib.sha256(image.data).digest() for image in pixels]
 
     def select(self, indices: Ints) -> "LabelledImages":
         """The images at `indices`, in that order."""

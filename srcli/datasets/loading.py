@@ -12,7 +12,7 @@ from srcli import reporting
 from srcli.arrays import Images
 from srcli.datasets.array_file import ImageArray, is_array_file, numbered, read_array_file
 from srcli.datasets.discovery import find_images
-from srcli.datasets.identity import picture_digests, refuse_conflicts
+from srcli.datasets.identity import refuse_conflicts, without_repeats
 from srcli.datasets.labelled import LabelledImages
 from srcli.datasets.labelling import (
     LabelledFile,
@@ -34,15 +34,26 @@ _BLANK = "image is one constant value"
 
 def load_labelled(paths: Sequence[Path], options: ReadOptions) -> LabelledImages:
     """The images in the order given, or an error for any mistake that would spoil a gallery."""
+    images = _load(paths, options)
+    if not options.allow_conflicts:
+        refuse_conflicts(images)
+    return images
+
+
+def load_onto(old: LabelledImages, paths: Sequence[Path], options: ReadOptions) -> LabelledImages:
+    """All of `old`, then those of the images that are not there yet under the same label."""
+    images = LabelledImages.joined([old, _load(paths, options)])
+    if not options.allow_conflicts:
+        refuse_conflicts(images, enrolled=len(old))
+    return without_repeats(images, enrolled=len(old))
+
+
+def _load(paths: Sequence[Path], options: ReadOptions) -> LabelledImages:
     check_label_options(options)
     files, arrays = _gather(paths, options)
     if not files:
         raise SrcliError(_nothing_found(paths, options))
-    size = options.size or _usual_size(files, arrays, options.crop)
-    images = _read(files, arrays, size, options)
-    if not options.allow_conflicts:
-        refuse_conflicts(images, picture_digests(images.pixels))
-    return images
+    return _read(files, arrays, options.size or _usual_size(files, arrays, options.crop), options)
 
 
 def _gather(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from srcli.images.geometry import Crop, Size
 
@@ -31,4 +32,4 @@ class ReadOptions:
     # --sample-axis N: the axis, from 0, along which an array file lists its images.
     sample_axis: int | None = None
     # --pixel-order rows|columns: how an array file's images were flattened.
-    pixel_order: str | None = None
+    pixel_order: Literal["rows", "columns"] | None = None

@@ -6,7 +6,6 @@ import numpy as np
 
 from srcli import reporting
 from srcli.arrays import Flags, Ints
-from srcli.datasets.identity import picture_digests
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import SrcliError
 from srcli.evaluation.splits import ENROLLED, PROBE, UNUSED, Split
@@ -57,7 +56,7 @@ def first_copies(images: LabelledImages) -> Ints:
     firsts: dict[bytes, int] = {}
     copies = [
         (index, first)
-        for index, digest in enumerate(picture_digests(images.pixels))
+        for index, digest in enumerate(images.digests)
         if (first := firsts.setdefault(digest, index)) != index
     ]
     if copies:

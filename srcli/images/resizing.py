@@ -29,6 +29,13 @@ def area_resize(array: NDArray[Any], size: Size) -> NDArray[np.float32]:
     return resized.reshape(*batch, size.height, size.width)
 
 
+def resize_picture(pixels: NDArray[Any], size: Size) -> NDArray[Any]:
+    """Stretch one grey or colour picture to `size`, keeping its type."""
+    planes = area_resize(np.moveaxis(np.atleast_3d(pixels), 2, 0), size)
+    means = np.moveaxis(planes, 0, 2).reshape(size.height, size.width, *pixels.shape[2:])
+    return (means.round() if pixels.dtype.kind == "u" else means).astype(pixels.dtype)
+
+
 def area_sums(array: NDArray[Any], size: Size) -> tuple[NDArray[Any], int]:
     """The averages as numerators, and their common denominator.
 

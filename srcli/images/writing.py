@@ -1,6 +1,5 @@
-"""Write an image file without loss. Pillow alone would not do: it has no 16-bit colour."""
+"""Write an image file without loss. imageio has no 16-bit colour in PNG and PPM, so we do those."""
 
-import io
 import os
 import struct
 import threading
@@ -47,18 +46,18 @@ def _big_endian(pixels: NDArray[Any]) -> NDArray[Any]:
 
 
 def _bmp(pixels: NDArray[Any]) -> bytes:
-    from PIL import Image
+    from imageio.v3 import imwrite
 
-    Image.fromarray(pixels).save(content := io.BytesIO(), "BMP")
-    return content.getvalue()
+    return imwrite("<bytes>", pixels, extension=".bmp", plugin="pillow")
 
 
 def _tiff(pixels: NDArray[Any]) -> bytes:
-    from tifffile import imwrite
+    from imageio.v3 import imwrite
 
-    photometric = "rgb" if pixels.ndim == 3 else "minisblack"
-    imwrite(content := io.BytesIO(), pixels, photometric=photometric, metadata=None)
-    return content.getvalue()
+    kind = "rgb" if pixels.ndim == 3 else "minisblack"
+    return imwrite(
+        "<bytes>", pixels, extension=".tif", plugin="tifffile", photometric=kind, metadata=None
+    )
 
 
 class _Format(NamedTuple):
