@@ -6,13 +6,14 @@ from dataclasses import replace
 
 from srcli import reporting
 from srcli.decision.calibration import FEWEST_IDENTITIES
-from srcli.errors import NotApplicableError
+from srcli.errors import SrcliError
 from srcli.features.base import Features, Space
 from srcli.features.registry import parse_features
 from srcli.gallery.contents import Fitted, Gallery
 from srcli.recognition.budget import check_features
 from srcli.recognition.recipe import Recipe, features_from_stored_name, stored_name
 from srcli.recognition.recognizer import Recognizer
+from srcli.recognition.stored import packed, unpacked
 
 # A basis or a calibration serves until the gallery has grown by this factor.
 _GROWTH = 1.1
@@ -26,8 +27,10 @@ def store_features(gallery: Gallery, features: str, seed: int) -> Gallery:
 def store_calibration(gallery: Gallery, recipe: Recipe) -> Gallery:
     """The gallery with all that `recipe` needs to identify without fitting anything."""
     gallery = _with_features(gallery, recipe.features)
-    fitted = Fitted(Recognizer(gallery, recipe).strangers._asdict(), len(gallery.images))
-    return replace(gallery, calibrations={recipe.stored_name: fitted, **gallery.calibrations})
+    if unpacked(gallery.calibrations.get(recipe.stored_name), recipe.method):
+        return gallery
+    fitted = packed(Recognizer(gallery, recipe).strangers, recipe.method, len(gallery.images))
+    return replace(gallery, calibrations={**gallery.calibrations, recipe.stored_name: fitted})
 
 
 def after_enroll(gallery: Gallery) -> Gallery:
@@ -70,7 +73,8 @@ def _with_features(gallery: Gallery, features: Features) -> Gallery:
 
 @contextmanager
 def _dropped_if_impossible(name: str) -> Iterator[None]:
+    """The gallery may have become too small for it, or another release may have stored it."""
     try:
         yield
-    except NotApplicableError as error:
-        reporting.notice(f"'{name}' is not stored: {error}")
+    except SrcliError as error:
+        reporting.notice(f"'{name}' cannot be fitted: {error}")
