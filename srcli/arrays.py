@@ -12,6 +12,7 @@ Images: TypeAlias = NDArray[np.uint16]
 WHITE = 65535
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
+Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
 NamedArrays: TypeAlias = Mapping[str, NDArray[Any]]

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import sys
 import tempfile
@@ -42,7 +43,9 @@ def cli(capsys, monkeypatch):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
         capsys.readouterr()
         status = run([str(argument) for argument in arguments])
-        outcome = Outcome(status, *capsys.readouterr())
+        stdout, stderr = capsys.readouterr()
+        # Which test is the first to need a solver depends on how they are dealt out.
+        outcome = Outcome(status, stdout, re.sub("srcli: compiling .*\n", "", stderr))
         # A crash has status 2 as well, and must not pass for a refusal.
         assert "internal fault" not in outcome.stderr, outcome.stderr
         return outcome

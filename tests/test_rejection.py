@@ -5,7 +5,7 @@ import pytest
 from subspaces import draw_identities, recognizer
 
 from srcli.classifiers.registry import METHODS
-from srcli.decision.calibration import Strangers, score_strangers
+from srcli.decision.calibration import Strangers, score_by_refitting, score_strangers
 from srcli.decision.threshold import threshold_for
 from srcli.errors import NotApplicableError
 from srcli.solvers import robust_l1
@@ -54,7 +54,9 @@ def test_a_stranger_is_scored_without_its_identity():
         assert set(members.names) == set(gallery.names) - set(labels)
         return np.array([int(label[2:]) for label in labels])
 
-    strangers = score_strangers(gallery, score)
+    strangers = score_strangers(
+        gallery, 1000, lambda some: score_by_refitting(gallery, some, score)
+    )
     assert np.array_equal(strangers.scores, strangers.identities)
     assert len(tried) == 1000
     assert np.ptp(np.bincount(strangers.identities)) <= 1

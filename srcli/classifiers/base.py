@@ -7,7 +7,7 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from srcli.arrays import Floats, Images, row_norms, unit_rows
+from srcli.arrays import Floats, Images, Ints, row_norms, unit_rows
 from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.matches import Matches
 from srcli.datasets.labelled import LabelledImages
@@ -24,6 +24,9 @@ class Method(ABC):
     """A recognition method. The fields of a subclass are its options in `--method`."""
 
     name: ClassVar[str]
+    # Raise it with any change that moves the method's scores, in its features or solvers too.
+    # Galleries keep it with each calibration, and those of other revisions are not used.
+    revision: ClassVar[int] = 1
     default_features: ClassVar[str] = "eigen"
     # A method that finds damaged pixels needs features in which the damage stays in its place.
     needs_local_features: ClassVar[bool] = False
@@ -44,6 +47,10 @@ class Method(ABC):
     @abstractmethod
     def fit(self, gallery: LabelledImages, space: Space) -> Classifier:
         """A classifier for this gallery, safe to call from several threads."""
+
+    def score_as_strangers(self, gallery: LabelledImages, tried: Ints) -> Floats | None:
+        """Scores of enrolled images without their own identity; None if that takes refitting."""
+        return None
 
 
 class RowMethod(Method):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Matches:
         if len(parts) == 1:
             return parts[0]
         names = (field.name for field in fields(cls) if field.name != "workings")
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+        return cls(**{name: _joined(parts, name) for name in names})
 
     @classmethod
     def average(cls, views: Sequence["Matches"]) -> "Matches":
@@ -90,6 +90,10 @@ class Matches:
     def ranking(self, top: int) -> Ints:
         """The `top` closest classes of each probe, closest first."""
         return np.argsort(self.residuals, axis=1, kind="stable")[:, :top]
+
+
+def _joined(parts: Sequence[Matches], name: str) -> Any:
+    return np.concatenate([getattr(part, name) for part in parts])
 
 
 def margin(residuals: Floats) -> Floats:

@@ -21,13 +21,19 @@ class Strangers(NamedTuple):
 
 
 def score_strangers(
-    gallery: LabelledImages, count: int, fit_and_score: Callable[[LabelledImages, Images], Floats]
+    gallery: LabelledImages, count: int, score: Callable[[Ints], Floats]
 ) -> Strangers:
-    """Leave out a fifth of the identities at a time, from features and classifier alike."""
-    # Dealing by name makes the outcome independent of the order of enrolment.
-    identities = np.unique(gallery.labels, return_inverse=True)[1]
-    folds = identities % _FOLDS
+    """Have `score` treat up to `count` enrolled images as strangers."""
+    identities = _identities(gallery)
     tried = _even_sample(identities, count)
+    return Strangers(score(tried), identities[tried])
+
+
+def score_by_refitting(
+    gallery: LabelledImages, tried: Ints, fit_and_score: Callable[[LabelledImages, Images], Floats]
+) -> Floats:
+    """Leave out a fifth of the identities at a time, from features and classifier alike."""
+    folds = _identities(gallery) % _FOLDS
     scores = np.zeros(len(tried))
     with reporting.progress("Calibrating", _FOLDS) as advance:
         for fold in np.unique(folds[tried]):
@@ -35,7 +41,12 @@ def score_strangers(
             members = gallery.select(np.flatnonzero(folds != fold))
             scores[strangers] = fit_and_score(members, gallery.pixels[tried[strangers]])
             advance(1)
-    return Strangers(scores, identities[tried])
+    return scores
+
+
+def _identities(gallery: LabelledImages) -> Ints:
+    # Numbering by name makes the outcome independent of the order of enrolment.
+    return np.unique(gallery.labels, return_inverse=True)[1]
 
 
 def _even_sample(identities: Ints, count: int) -> Ints:

@@ -1,8 +1,8 @@
 """Features of the direction in which brightness rises at each pixel (Tzimiropoulos et al., 2012).
 
 Light changes how steep a gradient is far more than where it points. And where two pictures show
-different things their directions are unrelated, so that part adds about nothing to an inner product:
-an occlusion weakens a match without misleading it.
+different things their directions are unrelated, so that part adds about nothing to an inner
+product: an occlusion weakens a match without misleading it.
 """
 
 import numpy as np
@@ -38,7 +38,7 @@ def direction_fields(images: Images | Floats) -> Floats:
 
 
 def fine_detail(fields: Floats) -> Floats:
-    """Directions less their local mean: the grain of a surface, without the shape that all share."""
+    """Directions less their local mean: a surface's grain, without the shape that all share."""
     smooth = blur(fields, _DETAIL_BLUR)
     return np.subtract(fields, smooth, out=smooth)
 

@@ -15,7 +15,7 @@ def blur(planes: Floats, deviation: float) -> Floats:
 
 
 def pool(planes: Floats, grid: Size) -> Floats:
-    """Means over cells that overlap their neighbours by half, so that small shifts change little."""
+    """Means over cells that overlap their neighbours by half, so small shifts change little."""
     height, width = planes.shape[-2:]
     return _apply(_tents(height, grid.height), planes, _tents(width, grid.width))
 

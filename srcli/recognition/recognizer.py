@@ -7,11 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from srcli import reporting
-from srcli.arrays import Floats, Images
+from srcli.arrays import Floats, Images, Ints
 from srcli.classifiers.base import Classifier
 from srcli.classifiers.matches import Matches
 from srcli.datasets.labelled import LabelledImages
-from srcli.decision.calibration import FEWEST_IDENTITIES, Strangers, score_strangers
+from srcli.decision.calibration import (
+    FEWEST_IDENTITIES,
+    Strangers,
+    score_by_refitting,
+    score_strangers,
+)
 from srcli.decision.threshold import threshold_for
 from srcli.errors import NotApplicableError
 from srcli.features.base import Space
@@ -19,6 +24,7 @@ from srcli.gallery.contents import Fitted, Gallery
 from srcli.parallel import chunks, thread_map
 from srcli.recognition.budget import check_recipe
 from srcli.recognition.recipe import Recipe, stored_name
+from srcli.recognition.stored import unpacked
 
 
 class Recognizer:
@@ -53,8 +59,8 @@ class Recognizer:
     @cached_property
     def strangers(self) -> Strangers:
         names = self.recipe.stored_name, self._sized.stored_name
-        if stored := _first(self.gallery.calibrations, names):
-            return Strangers(stored.arrays["scores"], stored.arrays["identities"])
+        if stored := unpacked(_first(self.gallery.calibrations, names), self.recipe.method):
+            return stored
         if len(self.labels) < FEWEST_IDENTITIES:
             raise NotApplicableError(
                 f"calibrating a threshold takes {FEWEST_IDENTITIES} identities and the gallery has "
@@ -62,7 +68,7 @@ class Recognizer:
             )
         self.computed_in_memory = True
         count = self.recipe.method.calibration_size
-        return score_strangers(self.gallery.images, count, self._score_against)
+        return score_strangers(self.gallery.images, count, self._score_as_strangers)
 
     def match(self, probes: Images) -> Matches:
         """Compare a batch of probes, at the working size, with every identity."""
@@ -82,6 +88,11 @@ class Recognizer:
     def threshold(self, far: float) -> float:
         """The score that a share `far` of strangers may reach."""
         return threshold_for(self.strangers, far)
+
+    def _score_as_strangers(self, tried: Ints) -> Floats:
+        images = self.gallery.images
+        scores = self.recipe.method.score_as_strangers(images, tried)
+        return score_by_refitting(images, tried, self._score_against) if scores is None else scores
 
     def _score_against(self, members: LabelledImages, probes: Images) -> Floats:
         recipe = replace(self.recipe, features=self._sized.features.within(members))

@@ -39,8 +39,9 @@ def remove_impulses(picture: Floats, reach: float) -> Floats:
         trust = voters * agreement(picture - estimate, tolerance)
         total, weight = blur(np.stack([trust * picture, trust]), reach * share)
         estimate = (total + 0.01 * estimate) / (weight + 0.01)
-    kept: Floats = voters * agreement(picture - estimate, tolerance) * (picture - estimate)
-    return estimate + kept
+    kept = voters * agreement(picture - estimate, tolerance)
+    cleaned: Floats = estimate + kept * (picture - estimate)
+    return cleaned
 
 
 def agreement(errors: Floats, deviation: float) -> Floats:

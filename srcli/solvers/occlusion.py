@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.optimize import nnls
 
-from srcli.arrays import WHITE, Flags, Floats
+from srcli.arrays import WHITE, Complexes, Flags, Floats
 from srcli.images.smoothing import blur
 
 _ROUNDS = 8
@@ -19,6 +19,8 @@ _REACH = 0.025
 _COHESION = 2.0
 # The most log odds that one pixel's shade may give either way.
 _SAY = 2.0
+# Log odds that a pixel is sound before it is looked at.
+_PRIOR = 0.2
 # A region smaller than this share of the picture is taken for part of its surroundings.
 _SPECK = 0.015
 # A region with this share of the usual agreement shows the same thing as the fit.
@@ -38,7 +40,7 @@ def fit_around_damage(
         weights = trust * seen * ~struck + 1e-6
         fit = _relit(_fit(pictures, probe, weights), probe, weights, 4 * reach)
         odds = _shade_odds(cleaned, fit, weights) + 2 * _direction_odds(cleaned, fit, weights)
-        trust = _regions(np.where(seen, odds, 0), reach)
+        trust = _regions(np.where(seen, odds, 0) + _PRIOR, reach)
     impulses = (probe != cleaned) & (np.abs(probe - fit) > 3 * _deviation(probe - fit, weights))
     hidden = _unrelated(_solid((trust < 0.5) & seen, reach), cleaned, fit, weights)
     return hidden | (impulses & struck), fit
@@ -75,7 +77,7 @@ def _shade_odds(probe: Floats, fit: Floats, weights: Floats) -> Floats:
 
 
 def _direction_odds(probe: Floats, fit: Floats, weights: Floats) -> Floats:
-    """Log odds that a direction follows the fit's as trusted ones of its steepness do, not chance."""
+    """Log odds that a direction follows the fit's, as trusted ones of its steepness do."""
     agreement, steepness = _agreement(probe, fit), np.abs(_gradient(fit))
     bands = np.digitize(steepness, np.quantile(steepness, [0.2, 0.4, 0.6, 0.8])).ravel()
     totals = np.bincount(bands, (weights * agreement).ravel())
@@ -86,8 +88,9 @@ def _direction_odds(probe: Floats, fit: Floats, weights: Floats) -> Floats:
     return odds
 
 
-def _gradient(picture: Floats) -> np.ndarray:
-    return ndimage.sobel(picture, 1) / 8 + 1j * ndimage.sobel(picture, 0) / 8
+def _gradient(picture: Floats) -> Complexes:
+    gradient: Complexes = (ndimage.sobel(picture, 1) + 1j * ndimage.sobel(picture, 0)) / 8
+    return gradient
 
 
 def _agreement(first: Floats, second: Floats) -> Floats:
@@ -108,11 +111,18 @@ def _regions(odds: Floats, reach: float) -> Floats:
 
 
 def _unrelated(damage: Flags, probe: Floats, fit: Floats, weights: Floats) -> Flags:
-    """The regions whose directions are close to chance. Another light or pose leaves a likeness."""
+    """The regions that differ both ways. Light alone alters the shade, and darkness directions."""
     regions, _ = ndimage.label(damage)
+
+    def regional(values: Floats) -> Floats:
+        totals = np.bincount(regions.ravel(), values.ravel())
+        means: Floats = (totals / np.bincount(regions.ravel()).clip(1))[regions]
+        return means
+
     agreement = _agreement(probe, fit)
-    means = np.bincount(regions.ravel(), agreement.ravel()) / np.bincount(regions.ravel()).clip(1)
-    unrelated: Flags = damage & (means[regions] < _TRACE * np.average(agreement, weights=weights))
+    astray = regional(agreement) < _TRACE * np.average(agreement, weights=weights)
+    visible = regional(np.abs(probe - fit)) > 1.5 * _deviation(probe - fit, weights)
+    unrelated: Flags = damage & astray & visible
     return unrelated
 
 

@@ -1,4 +1,4 @@
-"""Bring direction fields into line with a target field: a coarse search, then Gauss-Newton steps."""
+"""Bring direction fields into line with a target field: a coarse search, then Gauss-Newton."""
 
 import math
 from typing import NamedTuple
@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from srcli.arrays import Floats, unit_rows
+from srcli.arrays import Complexes, Floats, unit_rows
 from srcli.images.geometry import Size
 from srcli.images.smoothing import blur, pool
 from srcli.solvers.warping import Poses, Warper, cell_centres, to_planes, to_vectors
 
 # The search tries these turns and scales, at shifts of half a cell, up to this many each way.
-_TURNS = np.exp([scale + 1j * angle for angle in (-0.12, 0, 0.12) for scale in (-0.08, 0, 0.08)])
+_TURNS: Complexes = np.exp(np.add.outer([-0.12j, 0, 0.12j], [-0.08, 0, 0.08]).ravel())
 _REACH = 6
 _SEARCH_CELLS = 22
 # Broad shading says more about the light than about the pose, so the search drops most of it.
@@ -37,11 +37,12 @@ def search_poses(fields: Floats, target: Floats, frame: Size) -> Found:
     best = correlations.argmax(axis=1)
     turn, shift = np.divmod(best, len(shifts))
     # It was the target that moved; a field moves by the inverse.
-    return Found(Poses(1 / _TURNS[turn], -shifts[shift]), correlations[np.arange(len(best)), best])
+    poses = Poses(np.reciprocal(_TURNS[turn]), -shifts[shift])
+    return Found(poses, correlations[np.arange(len(best)), best])
 
 
 def refine_poses(fields: Floats, target: Floats, frame: Size, poses: Poses) -> Poses:
-    """Raise each field's correlation with the target, first on the search's grid, then on its own."""
+    """Raise each field's correlation with the target, on the search's grid and then its own."""
     grid = _search_grid(frame, target)
     poses = _gauss_newton(pool(fields, grid), pool(target, grid), frame, poses)
     return _gauss_newton(fields, target, frame, poses)
@@ -57,7 +58,7 @@ def _without_shading(planes: Floats, samples_a_cell: int) -> Floats:
     return planes - _SHADING_SHARE * blur(planes, _SHADING_CELLS * samples_a_cell)
 
 
-def _moved_targets(target: Floats, grid: Size, frame: Size) -> tuple[Floats, np.ndarray]:
+def _moved_targets(target: Floats, grid: Size, frame: Size) -> tuple[Floats, Complexes]:
     """The target on `grid` as a unit row for each turn and shift, and the shifts."""
     # Each turn is sampled once, twice as densely as the grid; its shifts are then windows on it.
     dense = Size(2 * grid.width, 2 * grid.height)
@@ -91,8 +92,8 @@ def _gauss_newton(fields: Floats, target: Floats, frame: Size, poses: Poses) -> 
     return poses
 
 
-def _motion_regression(target: Floats, points: np.ndarray, frame: Size) -> Floats:
-    """Rows that give a field's least-squares weights on the target's four motions, and on itself."""
+def _motion_regression(target: Floats, points: Complexes, frame: Size) -> Floats:
+    """Rows that give a field's least-squares weights on the target's four motions and itself."""
     vectors = to_vectors(target[None])[0]
     height, width = vectors.shape
     down, across = np.gradient(vectors, frame.height / height, frame.width / width)

@@ -4,15 +4,12 @@ Points and vectors are complex numbers, x + iy. A point is measured from the ima
 pixels of the working size whatever the size of the array, so that one pose serves at every scale.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from srcli.arrays import Floats, Ints
+from srcli.arrays import Complexes, Floats, Ints
 from srcli.images.geometry import Size
-
-Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 
 
 class Poses(NamedTuple):

@@ -25,10 +25,11 @@ class Aligned(NamedTuple):
 
 
 def align(index: Index, shape: Floats, likeness: Floats, searched: int) -> Aligned:
-    """Search the poses of the `searched` atoms of greatest `likeness` to a probe of this `shape`."""
+    """Search the poses of the `searched` atoms of most `likeness` to a probe of this `shape`."""
     target = half_size_fields(shape[None], index.frame)[0]
     fields = half_size_fields(index.views.shape, index.frame)
     near = np.sort(largest(likeness, searched))
+    near = near[likeness[near] > -np.inf]
     found = search_poses(fields[near], target, index.frame)
 
     at_best = np.full((1, len(likeness)), -np.inf, np.float32)

@@ -16,7 +16,7 @@ NOBODY = -1
 
 
 class Index:
-    """The atoms are the gallery's images, with each class's together and classes in rising order."""
+    """The atoms are the gallery's images, each class's together and classes in rising order."""
 
     def __init__(self, gallery: LabelledImages) -> None:
         self._pixels = gallery.pixels
@@ -55,8 +55,8 @@ class Index:
         present = places < self.counts[classes, None]
         atoms = np.where(present, self.starts[classes, None] + places, NOBODY)
         values = np.where(present, likeness[np.arange(len(atoms))[:, None, None], atoms], -np.inf)
+        atoms[values == -np.inf] = NOBODY
         chosen = np.take_along_axis(atoms, largest(values, a_class), axis=2)
-        chosen[np.take_along_axis(values, largest(values, a_class), axis=2) == -np.inf] = NOBODY
         return chosen.reshape(len(atoms), -1)
 
 

@@ -55,7 +55,7 @@ def _in_line(pictures: Floats, poses: Poses, probe: Floats, frame: Size) -> tupl
 
 
 def _moved(pictures: Floats, poses: Poses, frame: Size) -> tuple[Floats, Flags]:
-    """The pictures under their poses, with their edges drawn outwards, and the pixels they cover."""
+    """The pictures under their poses, with edges drawn outwards, and the pixels they cover."""
     sources = poses.turn[:, None, None] * cell_centres(frame, frame) + poses.shift[:, None, None]
     rows, columns = sources.imag + (frame.height - 1) / 2, sources.real + (frame.width - 1) / 2
     moved = [
