@@ -34,5 +34,5 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 
 # The tests and the type checker cover the extras too.
 $(VENV)/.group-%: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable '.[heic,plot]' --group $*
+	$(BIN)/python -m pip install --quiet --editable '.[cluster,heic,plot]' --group $*
 	touch $@

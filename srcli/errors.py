@@ -25,6 +25,13 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SrcliError:
     return SrcliError(f"unknown {kind} '{name}'; choose from {listed}")
 
 
+def missing_extra(what: str, extra: str) -> SrcliError:
+    """The error for an optional part. The command names a path: srcli is on no package index."""
+    return SrcliError(
+        f"{what} needs the {extra} extra; in srcli's source folder, run: pip install '.[{extra}]'"
+    )
+
+
 def _folded(name: str) -> str:
     """The name without what people seldom remember: its case, and the zeros that pad a number."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", name.casefold())

@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
+from srcli.machine import machine_cpus
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -31,9 +33,7 @@ def set_jobs(count: int | None) -> None:
 
 def jobs() -> int:
     """The number of threads to use."""
-    if _jobs is not None:
-        return _jobs
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return _jobs or machine_cpus()
 
 
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -13,7 +13,6 @@ from sklearn.metrics import roc_curve
 
 from srcli.errors import SrcliError
 from srcli.evaluation import curves, metrics
-from srcli.evaluation.bench import Bench
 from srcli.evaluation.casting import Cast
 from srcli.evaluation.experiment import Experiment
 from srcli.evaluation.grid import parse_grid
@@ -24,6 +23,7 @@ from srcli.evaluation.strangers import HeldOut
 from srcli.features import eigen
 from srcli.features.base import Space
 from srcli.gallery.reading import read_gallery
+from srcli.workers import Workers
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 SPLITS = ["random:0.3", "per-class:2", "hold-out:3", "first:1", "every:2", "k-fold:3"]
@@ -132,19 +132,21 @@ def test_any_text_is_refused_or_usable(text):
         assert not Cast.draw(classes, parse_split("random"), HeldOut.parse(text), 0).member.all()
 
 
-def test_tasks_can_run_apart_in_any_order(faces):
-    def elsewhere(experiment, tasks):
-        for task in reversed(list(tasks)):
-            sent, sent_task = pickle.loads(pickle.dumps((experiment, task)))
-            yield task, pickle.loads(pickle.dumps(Bench(sent).run(sent_task)))
+def test_tasks_can_run_apart(faces):
+    class Elsewhere(Workers):
+        def mapper(self, work):
+            def sent(value):
+                return pickle.loads(pickle.dumps(value))
+
+            return lambda tasks: (sent(sent(work)(sent(task))) for task in tasks)
 
     def scores(results):
         return {one.cell: one.outcomes and one.outcomes.score.tolist() for one in results}
 
     cells = parse_grid(["nn"], ["random:20,fisher:5,99"], ["none,block:0.2"])
     experiment = Experiment(faces, parse_split("k-fold:2"), cells, repeats=2)
-    here = scores(run_experiment(experiment))
-    assert scores(run_experiment(experiment, elsewhere)) == here
+    here = scores(run_experiment(experiment, Workers()))
+    assert scores(run_experiment(experiment, Elsewhere())) == here
     assert list(here.values()).count(None) == 2
 
 
@@ -159,5 +161,10 @@ def test_nothing_is_fitted_twice(faces, monkeypatch, split, galleries):
     monkeypatch.setattr(eigen, "principal_directions", decompose)
     monkeypatch.setattr(Space, "fit", counting("space", Space.fit))
     cells = parse_grid(["nn,nn:k=2"], ["eigen:10,fisher"], ["none,scarf"])
-    assert len(list(run_experiment(Experiment(faces, parse_split(split), cells, repeats=3)))) == 8
+    assert (
+        len(
+            list(run_experiment(Experiment(faces, parse_split(split), cells, repeats=3), Workers()))
+        )
+        == 8
+    )
     assert (calls.count("decomposition"), calls.count("space")) == (galleries, 2 * galleries)

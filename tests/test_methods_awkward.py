@@ -35,9 +35,9 @@ CASES = {
     "two pixels": Case(3, 2, (1, 2), refused=("lrc",)),
 }
 RECIPES = [
-    *((method, "pixels") for method in METHODS if method != "auto"),
+    *((method, "pixels") for method in METHODS),
     *((method, "pixels") for method in ("src:epsilon=0", "nn:k=2:distance=l1")),
-    *((method, features) for method in ("src", "ns") for features in list(FEATURES)[1:7]),
+    *((method, features) for method in ("src", "ns") for features in list(FEATURES)[1:]),
 ]
 
 

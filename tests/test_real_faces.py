@@ -93,9 +93,8 @@ def test_lda_on_k_survives_noise_that_plain_lda_does_not(small_halves):
 
 
 @pytest.mark.parametrize(("corruption", "expected"), [("pixels:0.7", 0.89), ("block:0.4", 0.86)])
-def test_robust_src_on_the_corruption_protocol(corruption, expected, yale):
-    angles = np.array([light_angle(source) for source in yale.sources])
-    gallery, probes = split(yale, angles < 30)[0], split(yale, (angles > 30) & (angles < 55))[0]
+def test_robust_src_on_the_corruption_protocol(corruption, expected, protocol):
+    gallery, probes = protocol
     assert (len(gallery), len(probes)) == (719, 455)
     # A seventh of the probes, so allow two standard errors.
     slack = 2 * np.sqrt(expected * (1 - expected) / 65)
@@ -111,3 +110,27 @@ def test_half_of_the_people_are_strangers(halves):
     )
     assert members >= 0.75
     assert strangers <= 0.03
+
+
+@pytest.fixture(scope="module")
+def protocol(yale):
+    angles = np.array([light_angle(source) for source in yale.sources])
+    return split(yale, angles < 30)[0], split(yale, (angles > 30) & (angles < 55))[0]
+
+
+def test_auto_on_the_corruption_protocol(protocol):
+    gallery, probes = protocol
+    auto = recognizer(gallery, "auto")
+    for corruption in "block:0.7", "pixels:0.8", "jitter:0.08+block:0.3":
+        assert accuracy(auto, probes, corruption, every=12) >= 0.94
+
+
+def test_auto_rejects_the_half_that_is_not_enrolled(protocol):
+    gallery, probes = protocol
+    auto = recognizer(split(gallery, gallery.classes < 19)[0], "auto")
+    members, strangers = (
+        accepted(auto.match(part.pixels[::2]), auto.threshold(0.01)).mean()
+        for part in split(probes, probes.classes < 19)
+    )
+    assert members >= 0.99
+    assert strangers <= 0.02

@@ -9,7 +9,7 @@ import pytest
 from subspaces import draw_identities, recognizer
 
 from srcli.classifiers.registry import METHODS
-from srcli.memory import machine_memory
+from srcli.machine import machine_cpus, machine_memory
 from srcli.recognition import budget
 
 
@@ -17,7 +17,7 @@ def machine_with(root, files):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text + "\n")
-    return machine_memory(root)
+    return root
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,22 @@ def machine_with(root, files):
 )
 def test_a_container_limit_counts(groups, limits, tmp_path):
     files = {f"sys/fs/cgroup/{name}": text for name, text in limits.items()}
-    assert machine_with(tmp_path, {"proc/self/cgroup": groups, **files}) == 5000
+    assert machine_memory(machine_with(tmp_path, {"proc/self/cgroup": groups, **files})) == 5000
+
+
+@pytest.mark.parametrize(
+    ("groups", "limits", "expected"),
+    [
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/a/b", {"a/b/cpu.max": "max 100000", "a/cpu.max": "50000 100000"}, 1),
+        ("3:cpu,cpuacct:/x", {"cpu/cpu.cfs_quota_us": "200", "cpu/cpu.cfs_period_us": "100"}, 2),
+        ("3:cpu,cpuacct:/x", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 8),
+    ],
+)
+def test_a_cpu_quota_limits_the_threads(groups, limits, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    files = {f"sys/fs/cgroup/{name}": text for name, text in limits.items()}
+    assert machine_cpus(machine_with(tmp_path, {"proc/self/cgroup": groups, **files})) == expected
 
 
 def test_without_a_container_the_limit_is_physical(tmp_path):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from subspaces import draw_identities, named
 
+from srcli.features.registry import parse_features
 from srcli.gallery.contents import Gallery
 from srcli.recognition.recipe import Recipe
 from srcli.recognition.recognizer import Recognizer
-from srcli.recognition.upkeep import after_enroll, after_remove, store_calibration, store_features
+from srcli.recognition.upkeep import after_enroll, refit_all, store_calibration, store_features
 
 IMAGES = draw_identities(count=14, each=5)
 RECIPE = Recipe.parse("nn", "eigen:20", 0)
@@ -59,18 +60,20 @@ def test_small_steps_add_up_to_a_refit():
 
 
 def test_removing_one_image_refits_everything():
-    assert_same_state(after_remove(replace(stocked(50), images=first(49))), stocked(49))
+    assert_same_state(refit_all(replace(stocked(50), images=first(49))), stocked(49))
 
 
 def test_what_can_no_longer_be_fitted_is_dropped():
-    shrunk = after_remove(replace(store_features(stocked(50), "fisher:3", 0), images=first(20)))
+    shrunk = refit_all(
+        replace(store_features(stocked(50), parse_features("fisher:3", 0)), images=first(20))
+    )
     assert "fisher:3" in shrunk.features
     assert "eigen:20" not in shrunk.features
     assert not shrunk.calibrations
 
 
 def test_a_seed_has_features_of_its_own():
-    gallery = store_features(Gallery(first(50)), "random:20", 7)
+    gallery = store_features(Gallery(first(50)), parse_features("random:20", 7))
     for seed, stored in ((7, True), (0, False)):
         recognizer = Recognizer(gallery, Recipe.parse("nn", "random:20", seed))
         recognizer.match(IMAGES.pixels[:1])

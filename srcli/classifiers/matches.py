@@ -42,6 +42,10 @@ class Matches:
     # For the first probe, given the class that it is taken for. It does no work until called.
     workings: Callable[[int], Workings] | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Its workings stay where they are: they hold the whole gallery.
+        return vars(self) | {"workings": None}
+
     def showing(self, workings: Callable[[int], Workings]) -> "Matches":
         """With `workings` if there is one probe. A batch must not keep its large arrays alive."""
         return replace(self, workings=workings if len(self.score) == 1 else None)

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from srcli.arrays import Flags
+from srcli.datasets.identity import image_ids
 from srcli.datasets.labelled import LabelledImages
 from srcli.datasets.labelling import storable
 from srcli.errors import SrcliError, unknown
@@ -12,6 +16,20 @@ def enrolled_label(images: LabelledImages, typed: str) -> str:
     if (label := storable(typed)) not in images.names:
         raise unknown("label", label, images.names)
     return label
+
+
+def chosen_images(images: LabelledImages, labels: list[str], ids: list[str]) -> Flags:
+    """Which images have one of the labels, if any are given, and likewise one of the ids."""
+    names = {enrolled_label(images, label) for label in labels} or set(images.names)
+    chosen = np.array([label in names for label in images.labels], dtype=bool)
+    if not ids:
+        return chosen
+    enrolled = np.array(image_ids(images), dtype=str)
+    if missing := set(ids).difference(enrolled[chosen].tolist()):
+        where = " under the given labels" if labels else ""
+        raise SrcliError(f"no image{where} has the id '{min(missing)}'; see srcli info --images")
+    chosen &= np.isin(enrolled, ids)
+    return chosen
 
 
 def refuse_empty(images: LabelledImages, path: Path) -> None:

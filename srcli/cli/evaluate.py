@@ -16,6 +16,7 @@ from srcli.cli.figures import PlotFile
 from srcli.cli.groups import Group
 from srcli.cli.paths import all_paths
 from srcli.cli.reading import Reading
+from srcli.cli.scheduling import Working
 from srcli.cli.studying import OccluderFile, Repeats, read_images, read_occluder
 from srcli.cli.text import headcount
 from srcli.datasets.labelled import LabelledImages
@@ -77,6 +78,7 @@ def evaluate(
         plots.PlotKind | None, Option(help="What --plot draws. Default: what the grid varies.")
     ] = None,
     reading: Reading,
+    workers: Working,
     jobs: options.Jobs = None,
 ) -> None:
     """Measure accuracy, rejection and speed over a grid of settings.
@@ -118,9 +120,10 @@ def evaluate(
 
     view, finished = View(experiment, report, output, top), []
     try:
-        for result in run_experiment(experiment):
-            finished.append(summary(result, top))
-            view.write(result, finished[-1])
+        with workers:
+            for result in run_experiment(experiment, workers):
+                finished.append(summary(result, top))
+                view.write(result, finished[-1])
     except KeyboardInterrupt:
         view.finish(finished)
         raise

@@ -40,18 +40,19 @@ def features(
     """
     if not (specs or methods):
         raise SrcliError("name the features to store, such as eigen:120, or give --method")
-    spaces = {stored_name(parse_features(spec, seed)): spec for spec in specs or []}
+    spaces = [parse_features(spec, seed) for spec in specs or []]
     or_default: Sequence[str | None] = specs or (None,)
     recipes = [Recipe.parse(method, spec, seed) for method in methods or [] for spec in or_default]
 
     def store(gallery: Gallery) -> Gallery:
         refuse_empty(gallery.images, path)
-        for spec in spaces.values():
-            gallery = store_features(gallery, spec, seed)
+        for space in spaces:
+            gallery = store_features(gallery, space)
         for recipe in recipes:
             gallery = store_calibration(gallery, recipe)
         return gallery
 
     update_gallery(path, store)
-    stored = ", ".join([*spaces, *(recipe.stored_name for recipe in recipes)])
+    names = [*map(stored_name, spaces), *(recipe.stored_name for recipe in recipes)]
+    stored = ", ".join(dict.fromkeys(names))
     console.write(f"Stored in {plain(str(path))}: {stored}\n")

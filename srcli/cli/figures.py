@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from srcli.errors import SrcliError
+from srcli.errors import SrcliError, missing_extra
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,6 +23,8 @@ _METADATA: dict[str, dict[str, str | None]] = {
     ".svg": {"Creator": _MARK, "Date": None},
     ".pdf": {"Creator": _MARK, "CreationDate": None},
 }
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _STYLE: dict[Any, Any] = {
     # Users' text stays text, whatever their matplotlibrc says.
     "text.parse_math": False,
@@ -48,9 +50,7 @@ def _check(path: Path | None) -> Path | None:
     if path.suffix.lower() not in _METADATA:
         raise SrcliError(f"{path}: a plot is a .png, .svg or .pdf file; give one of these endings")
     if find_spec("matplotlib") is None:
-        raise SrcliError(
-            "--plot needs the plot extra; in srcli's source folder, run: pip install '.[plot]'"
-        )
+        raise missing_extra("--plot", "plot")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise SrcliError(f"{path}: there is no folder {path.parent} to write in; plot elsewhere")
     if path.exists() and path.stat().st_size and _MARK.encode() not in path.read_bytes():

@@ -1,12 +1,16 @@
 """`srcli identify`."""
 
+from dataclasses import replace
+
 from typer import Exit
 
 from srcli.cli import options
-from srcli.cli.answers import Layout
+from srcli.cli.answers import DEFAULT_TOP, Layout
 from srcli.cli.deciding import Matching, Rejecting
+from srcli.cli.judge import judge_at
 from srcli.cli.probing import answer_probes
 from srcli.cli.reading import Reading
+from srcli.cli.scheduling import Working
 from srcli.cli.status import Status
 
 
@@ -19,6 +23,7 @@ def identify(
     top: options.Top = None,
     output: options.OutputFormat = options.Format.TABLE,
     reading: Reading,
+    workers: Working,
     jobs: options.Jobs = None,
 ) -> None:
     """Say who each probe shows, if anyone.
@@ -31,5 +36,8 @@ def identify(
       srcli identify sample_data/gallery sample_data/probes
       find sample_data/probes -name '*.png' | srcli identify people.h5 - --format json
     """
-    status = answer_probes(path, probes, None, reading, recipe, rejection, Layout(output, top))
+    with judge_at(path, reading, recipe, rejection, top or DEFAULT_TOP) as judge, workers:
+        status = answer_probes(
+            replace(judge, workers=workers), probes, reading, Layout(output, top)
+        )
     raise Exit(Status.DONE if status is Status.REJECTED else status)

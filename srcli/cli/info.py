@@ -5,6 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from srcli.cli import console, options
+from srcli.cli.enrolled import refuse_empty
+from srcli.cli.figures import PlotFile
 from srcli.cli.options import Format
 from srcli.cli.reading import Reading, gallery_at, holds_images
 from srcli.cli.records import Csv, Record, write_json
@@ -12,6 +14,7 @@ from srcli.cli.tables import Column, Table
 from srcli.cli.text import headcount, plain
 from srcli.datasets.identity import image_ids
 from srcli.datasets.labelled import LabelledImages
+from srcli.errors import SrcliError
 from srcli.gallery.contents import Summary
 from srcli.gallery.layout import FORMAT_VERSION
 from srcli.gallery.reading import read_summary
@@ -23,22 +26,49 @@ def info(
     images: Annotated[
         bool, Option("--images", help="List each image, with the id that remove takes.")
     ] = False,
+    check: Annotated[
+        bool, Option("--check", help="Find images that look mislabelled, repeated or ill cropped.")
+    ] = False,
+    sheet: Annotated[bool, Option("--sheet", help="Draw a contact sheet.")] = False,
+    basis: Annotated[
+        str | None, Option(metavar="KIND[:DIM]", help="Draw the basis images of these features.")
+    ] = None,
+    seed: options.Seed = 0,
     output: options.OutputFormat = Format.TABLE,
+    plot: PlotFile = None,
     reading: Reading,
     jobs: options.Jobs = None,
 ) -> None:
     """Show what is enrolled and stored.
 
+    Pictures are drawn in the terminal, or with --plot in a file.
+
     \b
     Example:
       srcli info people.h5
       srcli info people.h5 --images --format csv
+      srcli info people.h5 --check
+      srcli info people.h5 --basis eigen:20 --plot eigenfaces.png
     """
-    if not (images or holds_images(path)):
+    if images + check + sheet + (basis is not None) > 1 or (images and plot):
+        raise SrcliError(
+            "give only one of --images, --check, --sheet and --basis; the last three plot"
+        )
+    looking = check or sheet or basis is not None or plot
+    if not (images or looking or holds_images(path)):
         _print_summary(read_summary(path), output)
         return
     with gallery_at(path, reading) as gallery:
-        if images:
+        if looking:
+            # Imported here so that a plain `info` does not wait for the recognition code.
+            from srcli.cli import inspecting
+
+            refuse_empty(gallery.images, path)
+            if check:
+                inspecting.check(gallery.images, output, plot)
+            else:
+                inspecting.draw(gallery, basis, seed, plot)
+        elif images:
             _print_images(gallery.images, output)
         else:
             _print_summary(gallery.summary(), output)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from srcli import reporting
-from srcli.cli.figures import figure_at
+from srcli.cli.figures import COLOURS, figure_at
 from srcli.cli.records import Record
 from srcli.cli.text import plain
 from srcli.evaluation.sweeps import OptionSweep, Sweep, find_sweep
@@ -18,8 +18,7 @@ if TYPE_CHECKING:
 
 PlotKind: TypeAlias = Literal["accuracy", "time", "cmc", "far-vr", "classes"]
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart; markers do the same in print.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Markers tell curves apart in print.
 _MARKERS = "osD^vP<X"
 _MOST_PANELS = 4
 _WEAKEST_CLASSES = 40
@@ -82,7 +81,7 @@ def _line_figure(
 
 def _panels(cells: Sequence[Record], curves: int) -> list[list[Record]]:
     """One panel for each test or, where colours would run out, for each method."""
-    field = "method" if curves > len(_COLOURS) else "test"
+    field = "method" if curves > len(COLOURS) else "test"
     groups: dict[object, list[Record]] = {}
     for cell in cells:
         groups.setdefault(cell.get(field), []).append(cell)
@@ -169,7 +168,7 @@ def _bar_figure(
     with figure_at(path, (6.5, min(1.4 + 0.22 * len(bars), 60))) as figure:
         figure.suptitle(plain(title))
         axes = figure.subplots()
-        axes.barh(places, [measure.of(cell) for _, cell in bars], 0.7, color=_COLOURS[5])
+        axes.barh(places, [measure.of(cell) for _, cell in bars], 0.7, color=COLOURS[5])
         for field, marker in (("published", "o"), ("target", "|")):
             marks = [measure.of(cell, field) for _, cell in bars]
             if not all(map(math.isnan, marks)):
@@ -193,7 +192,7 @@ def _finish(axes: "Axes", title: str, across: str, up: str) -> None:
 
 
 def _styles() -> Any:
-    styles = zip(cycle(_COLOURS), cycle(_MARKERS), strict=False)
+    styles = zip(cycle(COLOURS), cycle(_MARKERS), strict=False)
     return ({"color": colour, "marker": marker, "ms": 4, "lw": 1.3} for colour, marker in styles)
 
 

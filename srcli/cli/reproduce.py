@@ -17,6 +17,7 @@ from srcli.cli.reading import Reading
 from srcli.cli.records import Record
 from srcli.cli.reproduction_views import comparison_printer, list_protocols
 from srcli.cli.results import explain_gaps
+from srcli.cli.scheduling import Working
 from srcli.cli.studying import OccluderFile, Repeats, read_images, read_occluder
 from srcli.cli.text import headcount
 from srcli.datasets.discovery import find_images
@@ -31,6 +32,7 @@ from srcli.evaluation.grid import Cell, Selection, with_occluder
 from srcli.evaluation.protocol import Protocol, Test, load_protocol, protocol_names
 from srcli.evaluation.running import run_experiment
 from srcli.images.geometry import Size
+from srcli.workers import Workers
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,7 @@ def reproduce(
     output: options.OutputFormat = options.Format.TABLE,
     plot: PlotFile = None,
     reading: Reading,
+    workers: Working,
     jobs: options.Jobs = None,
 ) -> None:
     """Run a paper's experiment, ours beside the published figures.
@@ -128,9 +131,10 @@ def reproduce(
 
     reporting.notice(protocol.title)
     printer, finished = comparison_printer(protocol, tests, cells, repeats, output), []
-    for record in _records(protocol, runs):
-        printer.write([record])
-        finished.append(record)
+    with workers:
+        for record in _records(protocol, runs, workers):
+            printer.write([record])
+            finished.append(record)
     explain_gaps(finished, reasons=output is options.Format.TABLE)
     if protocol.note:
         reporting.notice(f"note: {protocol.note}")
@@ -169,10 +173,12 @@ def _read(
     return images.select(first_copies(images))
 
 
-def _records(protocol: Protocol, runs: Sequence[tuple[Test, Experiment]]) -> Iterator[Record]:
+def _records(
+    protocol: Protocol, runs: Sequence[tuple[Test, Experiment]], workers: Workers
+) -> Iterator[Record]:
     for test, experiment in runs:
         references = {str(cell): reference for cell, reference in test.references().items()}
-        for result in run_experiment(experiment):
+        for result in run_experiment(experiment, workers):
             record = compared(protocol, result, references[str(result.cell)], DEFAULT_TOP)
             yield {"protocol": protocol.name, "test": test.name, **record}
 

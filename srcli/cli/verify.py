@@ -1,14 +1,18 @@
 """`srcli verify`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Exit
 
 from srcli.cli import options
-from srcli.cli.answers import Layout
+from srcli.cli.answers import DEFAULT_TOP, Layout
 from srcli.cli.deciding import Matching, Rejecting
+from srcli.cli.enrolled import enrolled_label
+from srcli.cli.judge import judge_at
 from srcli.cli.probing import answer_probes
 from srcli.cli.reading import Reading
+from srcli.cli.scheduling import Working
 
 
 def verify(
@@ -21,6 +25,7 @@ def verify(
     top: options.Top = None,
     output: options.OutputFormat = options.Format.TABLE,
     reading: Reading,
+    workers: Working,
     jobs: options.Jobs = None,
 ) -> None:
     """Say whether each probe shows LABEL.
@@ -32,4 +37,8 @@ def verify(
     Example:
       srcli verify people.h5 person03 sample_data/probes/person03-clean.png
     """
-    raise Exit(answer_probes(path, probes, claim, reading, recipe, rejection, Layout(output, top)))
+    with judge_at(path, reading, recipe, rejection, top or DEFAULT_TOP) as judge, workers:
+        label = enrolled_label(judge.recognizer.gallery.images, claim)
+        judge = replace(judge, claim=label, workers=workers)
+        status = answer_probes(judge, probes, reading, Layout(output, top))
+    raise Exit(status)

@@ -8,7 +8,7 @@ from srcli.errors import NotApplicableError
 # The share of scores that counts as the tail.
 _TAIL = 0.2
 # A gallery of this many identities doubles the tail's reach.
-_DOUBT = 4
+_DOUBT = 6
 _LEAST_THRESHOLD = 0.01
 _PERFECT = 0.999
 

@@ -99,7 +99,7 @@ class Bench:
                 return other.gallery
         # Features that start from principal directions share them for the same object.
         images = fitted[0].gallery.images if fitted else self._images.select(stage.enrolled)
-        return store_features(Gallery(images), recipe.features_spec, recipe.seed)
+        return store_features(Gallery(images), recipe.features)
 
     def _threshold(self, recognizer: Recognizer) -> float | None:
         if not self._experiment.has_strangers:

@@ -13,7 +13,7 @@ from srcli.evaluation.casting import Cast
 from srcli.evaluation.grid import Cell
 from srcli.evaluation.splits import Split
 from srcli.evaluation.strangers import HeldOut
-from srcli.memory import machine_memory
+from srcli.machine import machine_memory
 from srcli.recognition.budget import recipe_memory
 from srcli.recognition.rejection import Rejection
 

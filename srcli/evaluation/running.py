@@ -1,20 +1,18 @@
 """Run an experiment, and hand over each cell as soon as its last task is done."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from itertools import tee
+from typing import NamedTuple
 
 from srcli import reporting
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import NotApplicableError
 from srcli.evaluation.bench import Bench
-from srcli.evaluation.experiment import Experiment, Task, Trial
+from srcli.evaluation.experiment import Experiment, Trial
 from srcli.evaluation.grid import Cell
 from srcli.evaluation.outcomes import Outcomes
-
-Finished: TypeAlias = tuple[Task, Outcomes | NotApplicableError]
-# Gives each task to `Bench.run` somewhere, and yields what it returns, in any order.
-Runner: TypeAlias = Callable[[Experiment, Iterable[Task]], Iterator[Finished]]
+from srcli.workers import Workers
 
 
 class Result(NamedTuple):
@@ -26,18 +24,14 @@ class Result(NamedTuple):
     reason: str | None = None
 
 
-def run_here(experiment: Experiment, tasks: Iterable[Task]) -> Iterator[Finished]:
-    bench = Bench(experiment)
-    return ((task, bench.run(task)) for task in tasks)
-
-
-def run_experiment(experiment: Experiment, runner: Runner = run_here) -> Iterator[Result]:
+def run_experiment(experiment: Experiment, workers: Workers) -> Iterator[Result]:
     trials, images = experiment.trials, experiment.images
     parts: defaultdict[int, dict[Trial, Outcomes]] = defaultdict(dict)
     impossible: set[int] = set()
-    tasks = (task for task in experiment.tasks() if task.cell not in impossible)
+    sent, tasks = tee(task for task in experiment.tasks() if task.cell not in impossible)
+    run_each = workers.mapper(Bench(experiment).run)
     with reporting.progress("Evaluating", len(experiment.cells) * len(trials)) as advance:
-        for (position, trial), outcomes in runner(experiment, tasks):
+        for outcomes, (position, trial) in zip(run_each(sent), tasks, strict=True):
             cell = experiment.cells[position]
             if position in impossible:
                 continue

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, UnidentifiedImageError
 
-from srcli.errors import SrcliError
+from srcli.errors import SrcliError, missing_extra
 from srcli.images import orientation
 from srcli.images.geometry import MAX_IMAGE_PIXELS, Size, check_image_size
 from srcli.images.levels import Picture
@@ -75,9 +75,7 @@ def _register_heif() -> None:
     try:
         import pillow_heif
     except ImportError:
-        raise SrcliError(
-            "HEIC needs the heic extra; in srcli's source folder, run: pip install '.[heic]'"
-        ) from None
+        raise missing_extra("HEIC", "heic") from None
     pillow_heif.register_heif_opener(thumbnails=False)
 
 

@@ -9,7 +9,7 @@ from srcli.errors import NotApplicableError
 from srcli.features.base import Features
 from srcli.features.pixels import Downsample
 from srcli.features.registry import parse_features
-from srcli.memory import machine_memory
+from srcli.machine import machine_memory
 from srcli.parallel import jobs
 from srcli.recognition.recipe import Recipe
 

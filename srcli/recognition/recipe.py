@@ -39,18 +39,6 @@ class Recipe:
             )
 
     @property
-    def method_spec(self) -> str:
-        return str(self.method)
-
-    @property
-    def features_spec(self) -> str:
-        return str(self.features)
-
-    @property
-    def seed(self) -> int:
-        return self.features.seed
-
-    @property
     def stored_name(self) -> str:
         """The name of this recipe's calibration in a gallery."""
         return f"{self.method} on {stored_name(self.features)}"

@@ -44,6 +44,12 @@ class Recognizer:
         self._stored_space = _first(gallery.features, names)
         check_recipe(recipe, gallery.images, stored=self._stored_space is not None)
 
+    def __reduce__(self) -> tuple[type["Recognizer"], tuple[Gallery, Recipe]]:
+        """Another machine gets the images and the fitted features, and no open file."""
+        fitted = Fitted(dict(self.space.fitted), len(self.gallery.images))
+        features = {stored_name(self.recipe.features): fitted}
+        return Recognizer, (Gallery(self.gallery.images, features), self.recipe)
+
     @cached_property
     def space(self) -> Space:
         if self._stored_space:

@@ -8,7 +8,6 @@ from srcli import reporting
 from srcli.decision.calibration import FEWEST_IDENTITIES
 from srcli.errors import SrcliError
 from srcli.features.base import Features, Space
-from srcli.features.registry import parse_features
 from srcli.gallery.contents import Fitted, Gallery
 from srcli.recognition.budget import check_features
 from srcli.recognition.recipe import Recipe, features_from_stored_name, stored_name
@@ -19,14 +18,19 @@ from srcli.recognition.stored import packed, unpacked
 _GROWTH = 1.1
 
 
-def store_features(gallery: Gallery, features: str, seed: int) -> Gallery:
+def store_features(gallery: Gallery, features: Features) -> Gallery:
     """The gallery with this feature space fitted and stored."""
-    return _with_features(gallery, parse_features(features, seed))
+    if (name := stored_name(features)) in gallery.features:
+        return gallery
+    check_features(features, gallery.images)
+    with reporting.progress(f"Fitting {features}", None):
+        fitted = Fitted(Space.fit(features, gallery.images).fitted, len(gallery.images))
+    return replace(gallery, features={**gallery.features, name: fitted})
 
 
 def store_calibration(gallery: Gallery, recipe: Recipe) -> Gallery:
     """The gallery with all that `recipe` needs to identify without fitting anything."""
-    gallery = _with_features(gallery, recipe.features)
+    gallery = store_features(gallery, recipe.features)
     if unpacked(gallery.calibrations.get(recipe.stored_name), recipe.method):
         return gallery
     fitted = packed(Recognizer(gallery, recipe).strangers, recipe.method, len(gallery.images))
@@ -38,8 +42,8 @@ def after_enroll(gallery: Gallery) -> Gallery:
     return _refit(gallery, keep=lambda fitted: len(gallery.images) <= _GROWTH * fitted.image_count)
 
 
-def after_remove(gallery: Gallery) -> Gallery:
-    """Refit everything, since a basis holds traces of every image that it was fitted on."""
+def refit_all(gallery: Gallery) -> Gallery:
+    """For when images go or change label: a basis holds traces of all that it was fitted on."""
     return _refit(gallery, keep=lambda fitted: False)
 
 
@@ -52,7 +56,7 @@ def _refit(gallery: Gallery, keep: Callable[[Fitted], bool]) -> Gallery:
     )
     for name in gallery.features:
         with _dropped_if_impossible(name):
-            fresh = _with_features(fresh, features_from_stored_name(name))
+            fresh = store_features(fresh, features_from_stored_name(name))
     names = list(gallery.calibrations)
     if len(gallery.images.names) >= FEWEST_IDENTITIES:
         names.append(Recipe.parse(None, None, 0).stored_name)
@@ -60,15 +64,6 @@ def _refit(gallery: Gallery, keep: Callable[[Fitted], bool]) -> Gallery:
         with _dropped_if_impossible(name):
             fresh = store_calibration(fresh, Recipe.from_stored_name(name))
     return fresh
-
-
-def _with_features(gallery: Gallery, features: Features) -> Gallery:
-    if (name := stored_name(features)) in gallery.features:
-        return gallery
-    check_features(features, gallery.images)
-    with reporting.progress(f"Fitting {features}", None):
-        fitted = Fitted(Space.fit(features, gallery.images).fitted, len(gallery.images))
-    return replace(gallery, features={**gallery.features, name: fitted})
 
 
 @contextmanager

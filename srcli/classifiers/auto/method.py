@@ -44,22 +44,27 @@ class Auto(Parts, Method):
         index = Index(gallery)
         unmoved = Cascade(replace(self, align=False), index)
         sample = tried[:: -(-len(tried) // _SAMPLE)]
-        as_members = self._scores(unmoved, gallery, sample, index.order, np.arange(len(gallery)))
+        alone = np.arange(len(gallery))
+        _, as_members = match_enrolled(unmoved, gallery, sample, alone, "Calibrating")
         # Images that are in line already score no higher for the costly search.
         cascade = unmoved if np.mean(as_members >= PLAIN) >= _IN_LINE else Cascade(self, index)
-        return self._scores(cascade, gallery, tried, index.classes, gallery.classes)
+        return match_enrolled(cascade, gallery, tried, gallery.classes, "Calibrating")[1]
 
-    def _scores(
-        self, cascade: Cascade, gallery: LabelledImages, tried: Ints, of_atom: Ints, of_image: Ints
-    ) -> Floats:
-        """Score enrolled images, hiding from each the atoms of its own group."""
 
-        def score(run: slice) -> Floats:
-            return cascade(gallery.pixels[tried[run]], of_atom == of_image[tried[run], None]).score
+def match_enrolled(
+    cascade: Cascade, gallery: LabelledImages, tried: Ints, groups: Ints, activity: str
+) -> tuple[Ints, Floats]:
+    """The best class and score of enrolled images, each blind to the images of its own group."""
+    of_atom = groups[cascade.index.order]
 
-        parts = []
-        with reporting.progress("Calibrating", len(tried)) as advance:
-            for part in thread_map(score, chunks(len(tried), self.batch)):
-                parts.append(part)
-                advance(len(part))
-        return np.concatenate(parts)
+    def match(run: slice) -> tuple[Ints, Floats]:
+        matches = cascade(gallery.pixels[tried[run]], of_atom == groups[tried[run], None])
+        return matches.residuals.argmin(axis=1), matches.score
+
+    parts = []
+    with reporting.progress(activity, len(tried)) as advance:
+        for part in thread_map(match, chunks(len(tried), Auto.batch)):
+            parts.append(part)
+            advance(len(part[0]))
+    best, scores = map(np.concatenate, zip(*parts, strict=True))
+    return best, scores

@@ -53,7 +53,7 @@ class Tally:
         explained, closest = np.zeros((2, len(probes), len(self.index.counts)))
         where = np.arange(len(probes))[:, None], classes
         np.add.at(explained, where, gains)
-        np.maximum.at(closest, where, likeness)
+        np.maximum.at(closest, where, np.minimum(likeness, 1))
         shares = explained / np.maximum(explained.sum(axis=1, keepdims=True), 1e-30)
         self.votes[probes] += shares**_SHARE_POWER * closest ** _LIKENESS_POWERS[view]
         self.ballots[probes] += 1

@@ -1,0 +1,1 @@
+"""What people look at: the reasons for one decision, and the state of a gallery."""

@@ -1,0 +1,118 @@
+"""Rows of small captioned pictures, for a terminal or a figure to draw."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from srcli import reporting
+from srcli.arrays import Floats, Images, Ints, members_by_class
+from srcli.datasets.identity import image_ids
+from srcli.datasets.labelled import LabelledImages
+from srcli.errors import SrcliError
+from srcli.features.base import Projection, Space
+from srcli.images.geometry import Size
+from srcli.inspection.audit import Finding
+from srcli.inspection.explanation import Explanation
+
+_MOST_LABELS = 100
+_BASIS_ROWS = 3
+_FINDING_TILES = 5
+_LONGEST_CAPTION = 16
+_DAMAGE_COLOUR = np.array([0.9, 0.3, 0.0])
+
+
+class Tile(NamedTuple):
+    """A picture from 0 to 1, and the lines below it."""
+
+    picture: Floats
+    caption: tuple[str, ...]
+
+
+class Row(NamedTuple):
+    title: str
+    tiles: list[Tile]
+
+
+Sheet: TypeAlias = list[Row]
+
+
+def brightened(picture: Floats | Images) -> Floats:
+    """The picture with its highlights near white, so that a dark one can be seen."""
+    bright: Floats = np.clip(picture / max(1.05 * float(np.quantile(picture, 0.995)), 1e-9), 0, 1)
+    return bright
+
+
+def probe_tiles(explanation: Explanation) -> list[Tile]:
+    """The probe, its damage if the method looks for any, and the recovered image."""
+    probe, recovered = brightened(np.stack([explanation.probe, explanation.recovered]))
+    tiles = [Tile(probe, ("Probe",)), Tile(recovered, ("Recovered",))]
+    if explanation.damage is not None:
+        tinted = 0.35 * probe[..., None] + 0.65 * _DAMAGE_COLOUR
+        marked = np.where(explanation.damage[..., None], tinted, probe[..., None])
+        tiles.insert(1, Tile(marked, (f"Damage: {explanation.damaged_share:.0%}",)))
+    return tiles
+
+
+def witness_tiles(explanation: Explanation) -> list[Tile]:
+    """The gallery images behind a decision, each over its label and its weight or distance."""
+    return [
+        Tile(
+            brightened(witness.picture), (witness.label[:_LONGEST_CAPTION], f"{witness.figure:.2f}")
+        )
+        for witness in explanation.witnesses
+    ]
+
+
+def findings_sheet(images: LabelledImages, findings: Sequence[Finding]) -> Sheet:
+    """A row for each finding: the image, the one that it is like, and others of its label."""
+    sheet = []
+    for problem, image, like in findings[:_MOST_LABELS]:
+        company = np.flatnonzero(images.classes == images.classes[image])
+        likes = [] if like is None else [like]
+        shown = np.array(list(dict.fromkeys([image, *likes, *company]))[:_FINDING_TILES])
+        tiles = [
+            Tile(tile.picture, (*tile.caption, images.labels[index][:_LONGEST_CAPTION]))
+            for tile, index in zip(image_tiles(images, shown), shown, strict=True)
+        ]
+        sheet.append(Row(f"{images.sources[image]}: {problem}", tiles))
+    return sheet
+
+
+def contact_sheet(images: LabelledImages, columns: int) -> Sheet:
+    """A row for each label, with its images or an even sample of them."""
+    if len(images.names) > _MOST_LABELS:
+        reporting.notice(f"the sheet has the first {_MOST_LABELS} labels; export gives them all")
+    sheet = []
+    for name, members in zip(
+        images.names[:_MOST_LABELS], members_by_class(images.classes), strict=False
+    ):
+        shown = members[np.linspace(0, len(members) - 1, min(columns, len(members)), dtype=int)]
+        share = f" ({len(shown)} of {len(members):,})" if len(shown) < len(members) else ""
+        sheet.append(Row(name + share, image_tiles(images, shown)))
+    return sheet
+
+
+def image_tiles(images: LabelledImages, indices: Ints) -> list[Tile]:
+    """Some images, each over its id."""
+    chosen = images.select(indices)
+    pairs = zip(chosen.pixels, image_ids(chosen), strict=True)
+    return [Tile(brightened(pixels), (image_id,)) for pixels, image_id in pairs]
+
+
+def basis_sheet(space: Space, frame: Size, columns: int) -> Sheet:
+    """The first basis images, with zero as middle grey."""
+    if not isinstance(space.features, Projection):
+        raise SrcliError(
+            f"{space.features.name} features have no basis images; try eigen, fisher, laplacian "
+            "or random"
+        )
+    basis = space.fitted["basis"][: _BASIS_ROWS * columns].reshape(-1, frame.height, frame.width)
+    tiles = [
+        Tile((1 + np.sign(image) * brightened(np.abs(image))) / 2, (str(number),))
+        for number, image in enumerate(basis, start=1)
+    ]
+    title = f"Basis images of {space.features}"
+    return [
+        Row("" if at else title, tiles[at : at + columns]) for at in range(0, len(tiles), columns)
+    ]
