@@ -1,14 +1,16 @@
 """Run the comparisons and print them as a Markdown table: python -m benchmarks [SUITE...]."""
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
 
+import srcli
 from benchmarks.timing import Row
-from srcli.memory import keep_freed_memory
+from srcli.tuning import tune_process
 
 # Each is a function from the Yale B folder to rows.
 SUITES = (
@@ -36,7 +38,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if not arguments.yale.is_dir():
         parser.error(f"{arguments.yale} is not there; give Extended Yale B, cropped, with --yale")
-    keep_freed_memory()
+    tune_process()
+    # As pip does on a plain install. An editable one may never get to.
+    compileall.compile_dir(Path(srcli.__file__).parent, quiet=1)
     print(f"BLAS kernel for both sides: {_choose_blas_kernel()}\n")
     print("| Work | Peer | srcli | Peer's time | Times faster | Target | Check |")
     print("| --- | --- | --: | --: | --: | --: | --- |")

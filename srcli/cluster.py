@@ -3,7 +3,6 @@
 import asyncio
 import threading
 import uuid
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -46,22 +45,14 @@ class Cluster(Workers):
         return self._map
 
     def _map(self, items: Iterable[Any]) -> Iterator[Any]:
-        pending: deque[Any] = deque()
-        for item in items:
-            pending.append(self._client.submit(_run, self._name, _Parcel(item), pure=False))
-            if len(pending) >= _TASKS_AHEAD * self.count:
-                yield self._result(pending.popleft())
-        while pending:
-            yield self._result(pending.popleft())
-
-    def _result(self, future: Any) -> Any:
+        futures = (self._client.submit(_run, self._name, _Parcel(i), pure=False) for i in items)
         with self._blamed():
-            result, notices = future.result()
-        for message in notices:
-            if message not in self._told:
-                self._told.add(message)
-                reporting.notice(message)
-        return result
+            for result, notices in parallel.in_order(futures, _TASKS_AHEAD * self.count):
+                for message in notices:
+                    if message not in self._told:
+                        reporting.notice(message)
+                    self._told.add(message)
+                yield result
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:

@@ -1,15 +1,16 @@
 """Spread work over threads, with BLAS held to one thread in each so that they don't compete."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from srcli.machine import machine_cpus
 
@@ -27,7 +28,7 @@ def set_jobs(count: int | None) -> None:
     """Use this many threads, here and in BLAS; None means every CPU that the process may use."""
     global _jobs
     _jobs = count
-    threadpool_limits(jobs())
+    _blas().limit(limits=jobs())
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(jobs())))
 
 
@@ -41,18 +42,23 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     if jobs() == 1 or threading.current_thread().name.startswith(_WORKER):
         yield from map(work, items)
         return
-    pending: deque[Future[Result]] = deque()
     pool = ThreadPoolExecutor(jobs(), _WORKER)
     try:
-        with threadpool_limits(1):
-            for item in items:
-                pending.append(pool.submit(work, item))
-                if len(pending) > 2 * jobs():
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+        with _blas().limit(limits=1):
+            yield from in_order((pool.submit(work, item) for item in items), 2 * jobs())
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
+    """The results of futures that are submitted on demand, with at most `ahead` more under way."""
+    pending: deque[Future[Result]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def factorising(side: int) -> AbstractContextManager[object]:
@@ -63,8 +69,13 @@ def factorising(side: int) -> AbstractContextManager[object]:
     return _blas().limit(limits=1) if side <= _LARGEST_SERIAL_FACTORISATION else nullcontext()
 
 
-@cache
 def _blas() -> ThreadpoolController:
+    # Finding the loaded libraries takes milliseconds, and only an import can add one.
+    return _libraries(len(sys.modules))
+
+
+@lru_cache(maxsize=1)
+def _libraries(_modules: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 

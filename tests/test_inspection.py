@@ -64,10 +64,11 @@ def test_near_neighbours_are_found_among_many():
     assert np.mean(near_neighbours(rows, 3)[:, 0] == np.arange(4000) ^ 1) > 0.99
 
 
-def test_a_contact_sheet_shows_every_label(cli, enrolled, tmp_path):
+def test_a_contact_sheet_shows_every_label(cli, draw_people, tmp_path):
+    enrolled = draw_people("ada", "$bo$", "[red]cy")
     assert cli("info", enrolled, "--sheet", "--plot", tmp_path / "sheet.svg").status == 0
     for shown in cli("info", enrolled, "--sheet").stdout, (tmp_path / "sheet.svg").read_text():
-        assert all(f"person{number:02}" in shown for number in range(1, 17))
+        assert all(label in shown for label in ("ada", "$bo$", "[red]cy"))
 
 
 def test_basis_images_need_features_that_have_some(cli, enrolled):

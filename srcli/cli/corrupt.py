@@ -21,8 +21,6 @@ from srcli.images.reading import read_full
 from srcli.images.resizing import resize_picture
 from srcli.images.writing import write_image
 
-_THREADED_FROM_BYTES = 10_000
-
 
 def corrupt(
     spec: Annotated[
@@ -120,12 +118,10 @@ def _corruption(spec: str, occluder: Path | None) -> Corruption:
 
 def _write_all(damage: _Damage, copies: dict[Path, Copy]) -> int:
     """Name each file that fails, and return the number that did not."""
-    outcomes = map_files(
-        lambda path: damage.write(path, copies[path]), copies, _THREADED_FROM_BYTES
-    )
+    outcomes = map_files(lambda path: damage.write(path, copies[path]), copies)
     written = 0
     with reporting.progress("Corrupting", len(copies)) as advance:
-        for failure in outcomes:
+        for _, failure in outcomes:
             if failure:
                 console.error(failure)
             else:

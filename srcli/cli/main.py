@@ -19,7 +19,7 @@ from srcli.cli import console
 from srcli.cli.groups import expand_groups
 from srcli.cli.status import Status
 from srcli.errors import SrcliError
-from srcli.memory import keep_freed_memory
+from srcli.tuning import tune_process
 
 # Each is a function in the module of the same name, whose docstring is its help.
 COMMANDS = (
@@ -44,7 +44,7 @@ def main() -> NoReturn:
     """Run as a process."""
     # Imports make many objects and little garbage: searching them slows start and exit by a third.
     gc.set_threshold(100_000)
-    keep_freed_memory()
+    tune_process()
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115 (None after `2>&-`)
     _enforce_interrupts()
     status = run(sys.argv[1:])

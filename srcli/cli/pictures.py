@@ -33,7 +33,9 @@ def print_sheet(sheet: Sheet, across: int) -> None:
     """Print the rows, with pictures of a width that lets `across` of them share a line."""
     terminal = Console()
     width = max(min((terminal.width + _GAP) // across - _GAP, _WIDEST), 1)
-    coloured = terminal.color_system in ("256", "truecolor") and not terminal.no_color
+    coloured = bool(terminal.color_system) and not (
+        terminal.no_color or terminal.options.ascii_only
+    )
     for title, tiles in sheet:
         heading = [Segment(plain(title), Style(bold=True)), Segment.line()] if title else []
         with terminal.capture() as captured:
@@ -59,10 +61,15 @@ def _lines(tile: Tile, width: int, coloured: bool) -> Iterator[list[Segment]]:
             pairs = zip(_colours(upper), _colours(lower), strict=True)
             yield [Segment("▀", Style(color=top, bgcolor=bottom)) for top, bottom in pairs]
         else:
-            shades = np.rint((upper + lower).mean(axis=1) / 2 * (len(_SHADES) - 1))
-            yield [Segment("".join(_SHADES[shades.astype(int)]))]
+            yield [Segment(_characters((upper + lower) / 2))]
     for text in tile.caption:
         yield [Segment(set_cell_size(plain(text), width))]
+
+
+def _characters(pixels: Floats) -> str:
+    """Shades of grey as characters, with an X for what would be marked in colour."""
+    shades = _SHADES[np.rint(pixels.mean(axis=1) * (len(_SHADES) - 1)).astype(int)]
+    return "".join(np.where(np.ptp(pixels, axis=1) > 0.3, "X", shades))
 
 
 def _colours(pixels: Floats) -> list[Color]:

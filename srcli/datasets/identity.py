@@ -14,6 +14,12 @@ def image_ids(images: LabelledImages) -> list[str]:
     return [digest.hex()[:_ID_DIGITS] for digest in images.digests]
 
 
+def possible_copies(many: LabelledImages, few: LabelledImages) -> LabelledImages:
+    """Those of `many` that could be among `few`. A sum is far quicker than a digest."""
+    sums = [each.pixels.sum(axis=(1, 2), dtype=np.uint16) for each in (many, few)]
+    return many.select(np.flatnonzero(np.isin(sums[0], sums[1])))
+
+
 def without_repeats(images: LabelledImages, enrolled: int = 0) -> LabelledImages:
     """The first `enrolled` images, and the others that are new under their label."""
     firsts: dict[tuple[bytes, str], int] = {}

@@ -12,7 +12,7 @@ from srcli import reporting
 from srcli.arrays import Images
 from srcli.datasets.array_file import ImageArray, is_array_file, numbered, read_array_file
 from srcli.datasets.discovery import find_images
-from srcli.datasets.identity import refuse_conflicts, without_repeats
+from srcli.datasets.identity import possible_copies, refuse_conflicts, without_repeats
 from srcli.datasets.labelled import LabelledImages
 from srcli.datasets.labelling import (
     LabelledFile,
@@ -42,10 +42,13 @@ def load_labelled(paths: Sequence[Path], options: ReadOptions) -> LabelledImages
 
 def load_onto(old: LabelledImages, paths: Sequence[Path], options: ReadOptions) -> LabelledImages:
     """All of `old`, then those of the images that are not there yet under the same label."""
-    images = LabelledImages.joined([old, _load(paths, options)])
+    new = _load(paths, options)
+    alike = possible_copies(old, new)
+    both = LabelledImages.joined([alike, new])
     if not options.allow_conflicts:
-        refuse_conflicts(images, enrolled=len(old))
-    return without_repeats(images, enrolled=len(old))
+        refuse_conflicts(both, enrolled=len(alike))
+    kept = without_repeats(both, enrolled=len(alike))
+    return LabelledImages.joined([old, kept.select(np.arange(len(alike), len(kept)))])
 
 
 def _load(paths: Sequence[Path], options: ReadOptions) -> LabelledImages:

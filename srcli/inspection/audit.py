@@ -27,7 +27,7 @@ _RARE = 0.02
 class Finding(NamedTuple):
     """Images are given by their position in the gallery."""
 
-    problem: Literal["duplicate", "badly cropped", "mislabelled"]
+    problem: Literal["duplicate", "badly cropped", "mislabelled", "unmatched"]
     image: int
     # The image that it repeats, or one of the identity that it seems to show.
     like: int | None
@@ -45,7 +45,8 @@ def audit(images: LabelledImages) -> list[Finding]:
         found.setdefault(finding.image, finding)
     has_company = np.bincount(images.classes)[images.classes] > 1
     strays = np.flatnonzero(has_company & (images.classes[near[:, 0]] != images.classes))
-    strays = np.setdiff1d(strays, [*found, *(one.like for one in found.values() if one.like)])
+    originals = [finding.like for finding in found.values() if finding.like is not None]
+    strays = np.setdiff1d(strays, [*found, *originals])
     findings = [*found.values(), *_mislabelled(images, index, strays.astype(np.intp), outlines)]
     return sorted(findings, key=lambda finding: finding.image)
 
@@ -91,4 +92,4 @@ def _mislabelled(
             like = members[np.argmax(outlines[members] @ outlines[image])]
             yield Finding("mislabelled", int(image), int(like))
         elif rare:
-            yield Finding("mislabelled", int(image), None)
+            yield Finding("unmatched", int(image), None)

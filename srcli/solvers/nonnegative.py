@@ -19,5 +19,14 @@ def solve_nonnegative(
 ) -> Solution:
     """min |y - scale * Ax| subject to x >= 0, and x = 0 where not allowed, for unit signals y."""
     codes = np.zeros((len(signals), len(atoms))) if start is None else start.copy()
-    gap = solve_by_working_sets(nonnegative_least_squares(), atoms, signals, codes, scales, allowed)
+    problem = nonnegative_least_squares()
+    if allowed is not None and 2 * len(used := np.flatnonzero(allowed.any(axis=0))) < len(atoms):
+        # Most of a large gallery is allowed to no signal, and need not be priced in every round.
+        part = codes.take(used, axis=1)
+        gap = solve_by_working_sets(
+            problem, atoms[used], signals, part, scales, allowed.take(used, axis=1)
+        )
+        codes[:, used] = part
+    else:
+        gap = solve_by_working_sets(problem, atoms, signals, codes, scales, allowed)
     return Solution(codes, gap, gap <= TOLERANCE)

@@ -92,9 +92,9 @@ def _improve(
 def _choose(code: Floats, offers: Floats) -> Ints:
     used = np.flatnonzero(code)
     offers[used] = np.inf
-    count = min(len(used) + max(len(used) // 2, _FEWEST_NEW_ATOMS), len(offers))
-    best = np.argpartition(offers, -count)[-count:]
-    return best[offers[best] > -np.inf]
+    allowed = np.flatnonzero(offers > -np.inf)
+    count = min(len(used) + max(len(used) // 2, _FEWEST_NEW_ATOMS), len(allowed))
+    return allowed[np.argpartition(offers[allowed], -count)[-count:]]
 
 
 @kernel
