@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint wheel oldest bench
 # Keeps the markers of what is installed, which make would delete as intermediate files.
 .PRECIOUS: $(VENV)/.group-%
 
@@ -13,12 +13,27 @@ demo: $(VENV)/.installed
 	$(BIN)/srcli verify demo.h5 person03 sample_data/probes/person03-clean.png --top 1
 
 test: $(VENV)/.group-test
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest
 
 lint: $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
+
+# Builds a wheel, and runs the main job from it with no extras and no checkout in reach.
+wheel: | $(BIN)/python
+	rm -rf dist
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
+	PYTHON=$(PYTHON) .ci/try-install dist/srcli-*.whl
+
+# Runs the tests on the lowest version of each dependency that pyproject.toml allows.
+oldest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(VENV)/oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct \
+		--editable '.[cluster,heic,plot]' --group test
+	$(VENV)/oldest/bin/python -m pytest
 
 bench: $(VENV)/.group-peers
 	$(BIN)/python -m benchmarks

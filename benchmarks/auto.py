@@ -10,9 +10,9 @@ from benchmarks.timing import Row, best_time
 from benchmarks.yale import halves
 from srcli.corruption.spec import Corruption
 from srcli.gallery.contents import Gallery
-from srcli.parallel import thread_map
 from srcli.recognition.recipe import Recipe
 from srcli.recognition.recognizer import Recognizer
+from srcli.runtime.parallel import thread_map
 
 
 def effort(yale: Path) -> Iterator[Row]:

@@ -13,7 +13,7 @@ from benchmarks.yale import halves
 from srcli.arrays import Floats, Ints
 from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.registry import parse_method
-from srcli.parallel import chunks, jobs, thread_map
+from srcli.runtime.parallel import chunks, jobs, thread_map
 from srcli.solvers.principal import principal_directions
 from srcli.solvers.robust_l1 import RobustL1Solver
 

@@ -7,8 +7,8 @@ import time
 import pytest
 from rich.cells import cell_len
 
-from srcli.cli import console
-from srcli.cli.tables import Cell, Column, Table
+from srcli.cli.output import console
+from srcli.cli.output.tables import Cell, Column, Table
 
 COLOUR = re.compile(r"\x1b\[[\d;]*3\dm")
 STYLE = re.compile(r"\x1b\[[\d;]*m")

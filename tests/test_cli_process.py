@@ -9,9 +9,10 @@ from subprocess import PIPE
 
 import pytest
 
-from srcli import __version__, parallel
-from srcli.cli import info
+from srcli import __version__
+from srcli.cli.commands import info
 from srcli.cli.main import COMMANDS, run
+from srcli.runtime import parallel
 
 SRCLI = sys.executable, "-m", "srcli"
 # As in a user's shell, where nothing flushes unless the program does.

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from srcli.cli import scheduling
+from srcli.cli.arguments import scheduling
 
 distributed = pytest.importorskip("distributed")
 
@@ -140,7 +140,7 @@ def test_a_worker_may_be_killed_midway(cli, client, remote, enrolled):
 
 
 def test_an_address_where_nothing_runs_is_one_line(cli, enrolled, sample_data, monkeypatch):
-    monkeypatch.setattr("srcli.cluster._SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr("srcli.runtime.cluster._SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"

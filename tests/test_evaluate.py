@@ -12,7 +12,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 
-from srcli.cli import figures
+from srcli.cli.drawing import figures
 
 
 @pytest.fixture

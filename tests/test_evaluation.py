@@ -23,7 +23,7 @@ from srcli.evaluation.strangers import HeldOut
 from srcli.features import eigen
 from srcli.features.base import Space
 from srcli.gallery.reading import read_gallery
-from srcli.workers import Workers
+from srcli.runtime.workers import Workers
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 SPLITS = ["random:0.3", "per-class:2", "hold-out:3", "first:1", "every:2", "k-fold:3"]

@@ -10,11 +10,11 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import Lasso
 from subspaces import draw_identities, labelled, named, recognizer, with_noise
 
-from srcli import parallel
 from srcli.arrays import as_rows, unit_rows
 from srcli.classifiers.matches import Matches, concentration, margin
 from srcli.classifiers.registry import METHODS
 from srcli.errors import NotApplicableError
+from srcli.runtime import parallel
 from srcli.solvers.correntropy import CorrentropyWeights
 
 pytestmark = pytest.mark.filterwarnings("error")

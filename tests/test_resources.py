@@ -9,8 +9,8 @@ import pytest
 from subspaces import draw_identities, recognizer
 
 from srcli.classifiers.registry import METHODS
-from srcli.machine import machine_cpus, machine_memory
 from srcli.recognition import budget
+from srcli.runtime.machine import machine_cpus, machine_memory
 
 
 def machine_with(root, files):
@@ -92,7 +92,7 @@ def test_the_estimate_is_of_the_right_size(method):
 
 def test_jobs_limit_a_blas_that_is_loaded_later():
     script = (
-        "from srcli.parallel import set_jobs; set_jobs(1);"
+        "from srcli.runtime.parallel import set_jobs; set_jobs(1);"
         "import scipy.linalg, threadpoolctl;"
         "print(*{pool['num_threads'] for pool in threadpoolctl.threadpool_info()})"
     )

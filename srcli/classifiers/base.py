@@ -12,7 +12,7 @@ from srcli.classifiers.dictionary import Dictionary
 from srcli.classifiers.matches import Matches
 from srcli.datasets.labelled import LabelledImages
 from srcli.features.base import Space
-from srcli.parallel import chunks, thread_map
+from srcli.runtime.parallel import chunks, thread_map
 from srcli.specs import changed_options
 
 Classifier: TypeAlias = Callable[[Images], Matches]

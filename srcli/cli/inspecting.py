@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from srcli import reporting
-from srcli.cli import sheet_figure
-from srcli.cli.options import Format
-from srcli.cli.pictures import print_sheet, tiles_across
-from srcli.cli.records import Record
-from srcli.cli.results import Field, Printer, text
-from srcli.cli.text import counted
+from srcli.cli.arguments.options import Format
+from srcli.cli.drawing import sheet_figure
+from srcli.cli.output.pictures import print_sheet, tiles_across
+from srcli.cli.output.records import Record
+from srcli.cli.output.results import Field, Printer, text
+from srcli.cli.output.text import counted
 from srcli.datasets.identity import image_ids
 from srcli.datasets.labelled import LabelledImages
 from srcli.gallery.contents import Gallery

@@ -13,17 +13,17 @@ import numpy as np
 from srcli import reporting
 from srcli.arrays import Images
 from srcli.classifiers.matches import Matches
-from srcli.cli import console
-from srcli.cli.answers import Answer
-from srcli.cli.enrolled import refuse_empty
-from srcli.cli.reading import gallery_at, holds_images
+from srcli.cli.arguments.enrolled import refuse_empty
+from srcli.cli.arguments.reading import gallery_at, holds_images
+from srcli.cli.output import console
+from srcli.cli.output.answers import Answer
 from srcli.datasets.options import ReadOptions
 from srcli.datasets.probes import Probe
 from srcli.decision.rule import accepted
 from srcli.recognition.recipe import Recipe
 from srcli.recognition.recognizer import Recognizer
 from srcli.recognition.rejection import Rejection
-from srcli.workers import Mapper, Workers
+from srcli.runtime.workers import Mapper, Workers
 
 
 @contextmanager

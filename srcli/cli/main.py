@@ -15,11 +15,11 @@ from typing import Annotated, NoReturn
 import typer
 
 from srcli import __version__, reporting
-from srcli.cli import console
-from srcli.cli.groups import expand_groups
+from srcli.cli.arguments.groups import expand_groups
+from srcli.cli.output import console
 from srcli.cli.status import Status
 from srcli.errors import SrcliError
-from srcli.tuning import tune_process
+from srcli.runtime.tuning import tune_process
 
 # Each is a function in the module of the same name, whose docstring is its help.
 COMMANDS = (
@@ -78,7 +78,7 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
     application.callback(invoke_without_command=True)(_srcli)
     # A command that is named does not pay for importing the others.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        command = getattr(import_module(f"srcli.cli.{name}"), name)
+        command = getattr(import_module(f"srcli.cli.commands.{name}"), name)
         application.command(name)(expand_groups(command))
     return application
 

@@ -6,13 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 from srcli import reporting
-from srcli.cli.answers import Answer, AnswerPrinter, Layout
+from srcli.cli.arguments.options import Format
+from srcli.cli.arguments.paths import waiting_paths
+from srcli.cli.arguments.reading import reading_for
 from srcli.cli.judge import Judge
-from srcli.cli.options import Format
-from srcli.cli.paths import waiting_paths
-from srcli.cli.reading import reading_for
+from srcli.cli.output.answers import Answer, AnswerPrinter, Layout
+from srcli.cli.output.text import counted
 from srcli.cli.status import Status
-from srcli.cli.text import counted
 from srcli.datasets.options import ReadOptions
 from srcli.datasets.probes import Probe, read_probes
 from srcli.errors import SrcliError

@@ -13,9 +13,9 @@ from srcli.evaluation.casting import Cast
 from srcli.evaluation.grid import Cell
 from srcli.evaluation.splits import Split
 from srcli.evaluation.strangers import HeldOut
-from srcli.machine import machine_memory
 from srcli.recognition.budget import recipe_memory
 from srcli.recognition.rejection import Rejection
+from srcli.runtime.machine import machine_memory
 
 MOST_REPEATS = 1000
 MOST_TASKS = 100_000

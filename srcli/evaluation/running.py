@@ -12,7 +12,7 @@ from srcli.evaluation.bench import Bench
 from srcli.evaluation.experiment import Experiment, Trial
 from srcli.evaluation.grid import Cell
 from srcli.evaluation.outcomes import Outcomes
-from srcli.workers import Workers
+from srcli.runtime.workers import Workers
 
 
 class Result(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from srcli.arrays import Images
 from srcli.images.geometry import Crop, Size
 from srcli.images.reading import UnreadableError, read_grey
-from srcli.parallel import jobs, thread_map
+from srcli.runtime.parallel import jobs, thread_map
 
 Result = TypeVar("Result")
 
@@ -42,7 +42,7 @@ def _mapping(first: list[list[Path]]) -> Callable[..., Iterator[Any]]:
         return thread_map
     # Elsewhere a fork is unsafe, and a fresh process too slow to start.
     if len(first) == _CHUNKS_WORTH_A_FORK and jobs() > 1 and sys.platform == "linux":
-        from srcli.forking import fork_map
+        from srcli.runtime.forking import fork_map
 
         return fork_map
     return map

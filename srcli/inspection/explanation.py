@@ -12,8 +12,8 @@ from srcli.datasets.labelled import LabelledImages
 from srcli.features.base import Space
 from srcli.images.geometry import Size
 from srcli.images.resizing import area_resize
-from srcli.parallel import chunks
 from srcli.recognition.recognizer import Recognizer
+from srcli.runtime.parallel import chunks
 
 # A dense solver leaves dust on every image. This share of the largest weight is more than that.
 _LEAST_WEIGHT = 1e-4

@@ -9,9 +9,9 @@ from srcli.errors import NotApplicableError
 from srcli.features.base import Features
 from srcli.features.pixels import Downsample
 from srcli.features.registry import parse_features
-from srcli.machine import machine_memory
-from srcli.parallel import jobs
 from srcli.recognition.recipe import Recipe
+from srcli.runtime.machine import machine_memory
+from srcli.runtime.parallel import jobs
 
 
 def check_recipe(recipe: Recipe, images: LabelledImages, stored: bool) -> None:

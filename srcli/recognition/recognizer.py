@@ -21,10 +21,10 @@ from srcli.decision.threshold import threshold_for
 from srcli.errors import NotApplicableError
 from srcli.features.base import Space
 from srcli.gallery.contents import Fitted, Gallery
-from srcli.parallel import chunks, thread_map
 from srcli.recognition.budget import check_recipe
 from srcli.recognition.recipe import Recipe, stored_name
 from srcli.recognition.stored import unpacked
+from srcli.runtime.parallel import chunks, thread_map
 
 
 class Recognizer:

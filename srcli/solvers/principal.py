@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from srcli.arrays import Floats, unit_rows
-from srcli.parallel import factorising
+from srcli.runtime.parallel import factorising
 
 _SKETCH_MARGIN = 20
 _SKETCH_ROUNDS = 6

@@ -3,7 +3,7 @@
 import numpy as np
 
 from srcli.arrays import Floats, Ints, members_by_class
-from srcli.parallel import factorising
+from srcli.runtime.parallel import factorising
 
 _SHRINKAGE = 0.01
 _MOST_COMPONENTS = 512

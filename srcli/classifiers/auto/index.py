@@ -7,7 +7,7 @@ from srcli.classifiers.auto.views import Views, describe
 from srcli.datasets.labelled import LabelledImages
 from srcli.features.directions import direction_fields
 from srcli.images.geometry import Size
-from srcli.parallel import chunks, thread_map
+from srcli.runtime.parallel import chunks, thread_map
 
 # Images are described this many pixels at a time, to stay in cache.
 _PIXELS_A_RUN = 2**16

@@ -12,7 +12,7 @@ from srcli.classifiers.base import Classifier, Method
 from srcli.datasets.labelled import LabelledImages
 from srcli.errors import SrcliError
 from srcli.features.base import Space
-from srcli.parallel import chunks, thread_map
+from srcli.runtime.parallel import chunks, thread_map
 
 # A gallery is in line if this share of a sample of its images is plain without moving any.
 _IN_LINE = 0.85

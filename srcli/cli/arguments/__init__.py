@@ -1,0 +1,1 @@
+"""What several commands take, each defined and checked once."""

@@ -1,0 +1,1 @@
+"""What is printed: tables and pictures for people, records for scripts."""
