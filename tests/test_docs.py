@@ -1,0 +1,47 @@
+"""The manual's commands work. `sh` blocks are run; `shell` blocks need more than sample_data."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "sh")], ids=lambda page: page.name)
+def test_the_commands_run(page, sample_data, enrolled, tmp_path):
+    script = [block for block in blocks(page, "sh") if "jq " not in block or shutil.which("jq")]
+    (tmp_path / "sample_data").symlink_to(sample_data)
+    if "srcli enroll people.h5" not in script[0]:
+        shutil.copy(enrolled, tmp_path / "people.h5")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    result = subprocess.run(
+        ["bash", "-e", "-o", "pipefail", "-c", "\n".join(script)],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    # The last digits of a score may differ between machines.
+    for shown in blocks(page, "text"):
+        assert re.sub(r"(\.\d)\d\d", r"\1", shown) in re.sub(r"(\.\d)\d\d", r"\1", result.stdout)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.is_file(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text().lower(), re.MULTILINE)
+            assert anchor in [heading.replace(" ", "-") for heading in headings]
