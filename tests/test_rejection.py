@@ -1,5 +1,8 @@
 """Thresholds from the gallery alone, and what is accepted."""
 
+import shutil
+
+import imageio.v3 as iio
 import numpy as np
 import pytest
 from subspaces import draw_identities, recognizer
@@ -69,6 +72,19 @@ def test_every_method_tells_members_from_strangers(method):
     members, strangers = np.split(half.match(probes.pixels).score >= half.threshold(0.01), 2)
     assert members.mean() >= 0.9
     assert strangers.mean() <= 0.05
+
+
+def test_a_misfiled_copy_does_not_lock_everyone_out(cli, sample_data, tmp_path):
+    people = shutil.copytree(sample_data / "gallery", tmp_path / "people")
+    iio.imwrite(
+        people / "person02/copy.jpg", iio.imread(people / "person01/light01.png"), quality=95
+    )
+    clean, spoilt = (
+        cli("identify", root, sample_data / "probes", "--format", "json")
+        for root in (sample_data / "gallery", people)
+    )
+    assert spoilt.json[0]["threshold"] < clean.json[0]["threshold"] + 0.1
+    assert [each["accepted"] for each in spoilt.json] == [True] * 4 + [False]
 
 
 def test_four_identities_are_too_few_to_calibrate(cli, draw_people):
