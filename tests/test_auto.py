@@ -9,6 +9,7 @@ from scipy.optimize import nnls
 from subspaces import named, recognizer
 
 from srcli.arrays import WHITE
+from srcli.classifiers.auto.index import Index
 from srcli.corruption.pictures import texture
 from srcli.corruption.spec import Corruption
 from srcli.datasets.loading import load_labelled
@@ -72,6 +73,14 @@ def test_an_answer_does_not_depend_on_its_batch(auto, people):
         alone = auto.match(probe[None])
         assert alone.ranking(1)[0] == together.ranking(1)[row]
         assert alone.score[0] == pytest.approx(together.score[row], abs=1e-3)
+
+
+def test_a_shortlist_is_the_same_when_drawn_probe_by_probe(people, monkeypatch):
+    uneven = people[0].select(np.flatnonzero(np.arange(len(people[0])) % 7 < people[0].classes))
+    index, likeness = Index(uneven), np.random.default_rng(0).random((5, len(uneven)))
+    together = index.shortlist(likeness, 12, 4)
+    monkeypatch.setattr("srcli.classifiers.auto.index._MOST_PADDED", 0)
+    assert np.array_equal(np.sort(index.shortlist(likeness, 12, 4)), np.sort(together))
 
 
 def test_blank_frames_noise_and_other_things_are_rejected(auto, people):

@@ -128,6 +128,7 @@ def test_a_label_narrows_an_id_that_two_identities_share(cli, draw_people, tmp_p
     path, folder = tmp_path / "g.h5", draw_people("ada")
     cli("enroll", path, folder)
     cli("enroll", path, folder, "--label", "bo", "--allow-conflicts")
+    assert "several labels" in cli("remove", path, "--image", listed(cli, path)[0]["id"]).stderr
     assert cli("remove", path, "bo", "--image", listed(cli, path)[0]["id"]).status == 0
     assert info(cli, path)["labels"] == {"ada": 2, "bo": 1}
 

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from subprocess import PIPE
 
 import pytest
 
@@ -15,16 +16,18 @@ from srcli.cli.arguments import scheduling
 distributed = pytest.importorskip("distributed")
 
 JSON = "--format", "json"
+LOOPBACK = {
+    "host": "127.0.0.1",
+    "dashboard_address": "127.0.0.1:0",
+    "scheduler_kwargs": {"dashboard": False},
+}
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     """The workers have another current folder, so they could not open a relative path."""
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **loopback
-        ) as cluster,
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         client.run(os.chdir, tmp_path_factory.mktemp("elsewhere"))
@@ -66,7 +69,7 @@ def wait_until(condition):
 
 def piped(gallery, remote):
     command = sys.executable, "-m", "srcli", "identify", gallery, "-", *JSON, *remote
-    return subprocess.Popen(command, text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    return subprocess.Popen(command, text=True, stdin=PIPE, stdout=PIPE, stderr=PIPE)
 
 
 def ask(process, probe):
@@ -130,13 +133,26 @@ def test_a_worker_may_be_killed_midway(cli, client, remote, enrolled):
     )
     victim = min(client.run(os.getpid).values())
     command = sys.executable, "-m", "srcli", *arguments, *remote
-    with subprocess.Popen(command, text=True, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, text=True, stdout=PIPE) as process:
         first = process.stdout.readline()
         os.kill(victim, signal.SIGKILL)
         assert process.poll() is None
         cells = [json.loads(line) for line in (first, *process.stdout)]
     assert process.returncode == 0
     assert untimed(cells) == close_to(cli(*arguments).json)
+
+
+def test_a_lost_scheduler_is_one_line(enrolled, sample_data):
+    probe = sample_data / "probes/person03-clean.png"
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=2, processes=False, protocol="tcp", **LOOPBACK
+    ) as own:
+        process = piped(enrolled, ("--scheduler", own.scheduler_address))
+        assert ask(process, probe) == "person03"
+    with process:
+        _, errors = process.communicate(f"{probe}\n", timeout=60)
+    assert (process.returncode, errors.count("\n")) == (2, 1), errors
+    assert "lost the scheduler" in errors
 
 
 def test_an_address_where_nothing_runs_is_one_line(cli, enrolled, sample_data, monkeypatch):

@@ -74,4 +74,5 @@ def test_a_contact_sheet_shows_every_label(cli, draw_people, tmp_path):
 def test_basis_images_need_features_that_have_some(cli, enrolled):
     assert "Basis images of eigen:4" in cli("info", enrolled, "--basis", "eigen:4").stdout
     assert "no basis images" in cli("info", enrolled, "--basis", "pixels").stderr
+    assert cli("info", enrolled, "--sheet", "--format", "json").status == 2
     assert "only one" in cli("info", enrolled, "--basis", "eigen", "--check").stderr

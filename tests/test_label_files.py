@@ -35,6 +35,7 @@ def table(tmp_path):
         "{0},007\n{1},Bo Li",
         "\ufeffPATH,LABEL\r\n{0},007\r\n{1},Bo Li\r\n",
         "{0};007\r{1};Bo Li\r",
+        "{0},007\0\0\n{1},Bo Li\0",
         "sep=;\nDatei;Wer\n{0};007\n;\n{1};Bo Li\n",
         "Our faces, March\n\nfile\tname\n{0}\t007\n\n{1}\tBo Li\nTwo in all\n",
         'Faces,,\n,,\n"label","image",\n"007", "{0}",\n Bo Li , {1} ,\n',

@@ -32,7 +32,7 @@ CASES = {
     "two images": Case(2, 1, refused=("eigen", "laplacian", "fisher")),
     "one image": Case(1, 1, refused=("eigen", "laplacian", "fisher", "lda-on-k")),
     "more images than pixels": Case(6, 14, (4, 3), refused=("lrc",)),
-    "two pixels": Case(3, 2, (1, 2), refused=("lrc",)),
+    "two pixels": Case(3, 2, (1, 2), refused=("lrc", "auto")),
 }
 RECIPES = [
     *((method, "pixels") for method in METHODS),

@@ -23,7 +23,8 @@ def test_joining_two_identities_must_be_asked_for(cli, gallery):
     before = gallery.read_bytes()
     assert "--merge" in cli("rename", gallery, "person03", "person04").stderr
     assert "did you mean 'person03'" in cli("rename", gallery, "person3", "x").stderr
-    assert cli("rename", gallery, "person03", " ").status == 2
+    for mistake in " ", "person03", " person04 ":
+        assert cli("rename", gallery, "person03", mistake).status == 2
     assert gallery.read_bytes() == before
     cli("features", gallery, "fisher:15")
     assert "fisher:15" in cli("rename", gallery, "person03", "person04", "--merge").stderr
@@ -47,7 +48,7 @@ def test_an_export_enrolls_as_the_same_gallery(cli, enrolled, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "label", ["..", "../up", "/root", ".hidden", "PERSON02", "a\nb", "é" * 300]
+    "label", ["..", "../up", "/root", ".hidden", "PERSON02", "a\nb", "__MACOSX", "Jr.", "é" * 300]
 )
 def test_any_label_gets_its_own_folder_inside_the_export(cli, gallery, tmp_path, label):
     cli("rename", gallery, "person01", label)
@@ -55,6 +56,24 @@ def test_any_label_gets_its_own_folder_inside_the_export(cli, gallery, tmp_path,
     assert [path.name for path in (tmp_path / "deep").iterdir()] == ["out"]
     [exported], [stored] = (cli("info", at, *JSON).json for at in (tmp_path / "deep/out", gallery))
     assert (exported["images"], len(exported["labels"])) == (stored["images"], 16)
+
+
+def test_labels_that_name_no_folder_come_back_from_a_list(cli, gallery, tmp_path):
+    cli("rename", gallery, "person01", '=Jr. / "Sam", é')
+    assert "--labels" in cli("export", gallery, tmp_path / "out").stderr
+    assert ",\"'=Jr." in (tmp_path / "out/labels.csv").read_text("utf-8")
+    cli("enroll", tmp_path / "again.h5", "--labels", tmp_path / "out/labels.csv")
+    assert cli("info", tmp_path / "again.h5", *JSON).json == cli("info", gallery, *JSON).json
+
+
+def test_a_failed_export_leaves_nothing_in_the_way(cli, enrolled, tmp_path, monkeypatch):
+    def full(path, pixels):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("srcli.datasets.exporting.write_image", full)
+        assert cli("export", enrolled, tmp_path / "out").status == 2
+    assert cli("export", enrolled, tmp_path / "out").status == 0
 
 
 def test_sources_of_one_name_do_not_replace_each_other(cli, draw_people, tmp_path):

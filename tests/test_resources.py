@@ -1,5 +1,6 @@
 """Limits on memory and on threads."""
 
+import os
 import re
 import subprocess
 import sys
@@ -99,3 +100,27 @@ def test_jobs_limit_a_blas_that_is_loaded_later():
     environment = {"OPENBLAS_NUM_THREADS": "2"}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert output.split() in (["1"], [])  # Apple's BLAS is not listed.
+
+
+def test_kernels_are_cached_from_a_read_only_install(tmp_path):
+    (tmp_path / "kernels.py").write_text(
+        "from srcli import reporting\n"
+        "from srcli.cli.output.console import REPORTER\n"
+        "from srcli.solvers.compiled import kernel\n"
+        "reporting.install(REPORTER)\n"
+        "@kernel\n"
+        "def twice(x):\n"
+        "    return 2 * x\n"
+        "assert twice(2) == 4\n"
+    )
+    # A file in the place of a folder stops even root from writing there.
+    (tmp_path / "__pycache__").touch()
+
+    def notices(home):
+        env = {"PATH": os.environ["PATH"], "HOME": str(home)}
+        command = sys.executable, tmp_path / "kernels.py"
+        return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stderr
+
+    assert "compiling a solver" in notices(tmp_path / "home")
+    assert notices(tmp_path / "home") == ""
+    assert "NUMBA_CACHE_DIR" in notices(tmp_path / "__pycache__")

@@ -51,7 +51,9 @@ def check(images: LabelledImages, output: Format, plot: Path | None) -> None:
             f"none of {checked} looks wrong" + (", so nothing is drawn" if plot else "")
         )
         return
-    reporting.notice(f"look at {len(findings):,} of {checked}; remove and rename take --image ID")
+    reporting.notice(
+        f"look at {len(findings):,} of {checked}; remove and rename take LABEL --image ID"
+    )
     if plot:
         sheet_figure.draw_sheet(plot, findings_sheet(images, findings))
 

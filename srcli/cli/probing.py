@@ -61,4 +61,4 @@ def _status(answer: Answer) -> Status:
 def _summary(tally: Counter[Status], judge: Judge) -> str:
     rule = "no threshold" if judge.threshold is None else f"threshold {judge.threshold:.3f}"
     share = f"{tally[Status.DONE]:,} of {counted(tally.total(), 'probe')}"
-    return f"accepted {share} ({judge.recognizer.recipe.stored_name}, {rule})"
+    return f"accepted {share} ({judge.recognizer.recipe}, {rule})"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from srcli.datasets.discovery import FoundFile, composed, find_images
+from srcli.datasets.discovery import FoundFile, find_images, folded
 from srcli.errors import SrcliError
 from srcli.images.formats import SUFFIXES
 from srcli.images.writing import LOSSLESS
@@ -71,14 +71,14 @@ def _places(originals: Originals, dest: Path, endings: Collection[str]) -> list[
 def _names(originals: Sequence[Path], endings: Collection[str]) -> list[Path]:
     """`a.jpg` becomes `a.png`, or `a.jpg.png` where another file wants that name too."""
     wanted = [path if path.suffix.lower() in endings else _as_png(path) for path in originals]
-    claims = Counter(map(_folded, wanted))
+    claims = Counter(folded(str(name)) for name in wanted)
     names = []
     for original, name in zip(originals, wanted, strict=True):
-        if name != original and claims[_folded(name)] > 1:
+        if name != original and claims[folded(str(name))] > 1:
             name = _with_png_added(original)
-            while claims[_folded(name)]:
+            while claims[folded(str(name))]:
                 name = _with_png_added(name)
-            claims[_folded(name)] += 1
+            claims[folded(str(name))] += 1
         names.append(name)
     return names
 
@@ -90,11 +90,6 @@ def _as_png(path: Path) -> Path:
 
 def _with_png_added(path: Path) -> Path:
     return path.with_name(f"{path.name}.png")
-
-
-def _folded(path: Path) -> str:
-    """The name as a file system that ignores case would see it."""
-    return composed(str(path)).casefold()
 
 
 def make_room(copies: Mapping[Path, Copy], sources: Sequence[Path], *, overwrite: bool) -> None:

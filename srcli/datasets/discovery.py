@@ -13,7 +13,7 @@ from srcli.errors import SrcliError
 from srcli.images import formats
 
 # Clutter that can hold real image data: thumbnails, rejected shots, backups, camera raw files.
-_CLUTTER_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+CLUTTER_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 _CLUTTER_ENDINGS = (
     *(".bad", ".bak", ".old", ".orig", ".tmp", ".part", ".crdownload", "~", "_original", ".thm"),
     *(".arw", ".cr2", ".dng", ".nef", ".pef"),
@@ -45,9 +45,14 @@ def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def folded(name: str) -> str:
+    """The name as a file system that ignores case would see it."""
+    return composed(name).casefold()
+
+
 def natural_key(name: str) -> tuple[list[str | int], str]:
     """Sorts `s2` before `s10`, whatever the case."""
-    parts: list[str | int] = _DIGITS.split(composed(name).casefold())
+    parts: list[str | int] = _DIGITS.split(folded(name))
     parts[1::2] = map(int, parts[1::2])
     return parts, name
 
@@ -77,7 +82,7 @@ class _Search:
             path, relative = folder / entry.name, below / entry.name
             if self.excludes(path, relative):
                 continue
-            if entry.name.startswith(".") or entry.name in _CLUTTER_FOLDERS:
+            if entry.name.startswith(".") or entry.name in CLUTTER_FOLDERS:
                 self._pass_over(relative)
             elif os.path.isdir(path) if entry.is_symlink() else entry.is_dir():
                 if not entry.is_symlink() or _enters_new_tree(path, trees):

@@ -14,6 +14,8 @@ from srcli.errors import SrcliError
 
 _DELIMITERS = ",;\t|"
 _ROWS_TO_JUDGE_BY = 100
+# The NULs of a fixed-width export, and the apostrophe that keeps text from being a formula.
+_PADDING = re.compile(r"(?<!\0)\0+$|^'(?=[=+@-])")
 _PATH = re.compile(r"\S*[/\\][^\s/\\]+\.\w+")
 # Headings of the label column, the likeliest first.
 _LABEL_HEADINGS = (
@@ -74,7 +76,7 @@ def _rows(text: str, delimiter: str) -> Iterator[_Row]:
     """The rows that hold anything, but for those that are commented out."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     for cells in reader:
-        row = _Row(reader.line_num, [cell.strip() for cell in cells])
+        row = _Row(reader.line_num, [_PADDING.sub("", cell).strip() for cell in cells])
         if any(row.cells) and not row.cells[0].startswith("# "):
             yield row
 

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from srcli.datasets.discovery import composed
+from srcli.datasets.discovery import folded
 from srcli.images.formats import SUFFIXES
 
 _ABSOLUTE = re.compile(r"[A-Za-z]:[\\/]|[\\/]")
@@ -38,7 +38,7 @@ class Locator:
         """Go down `parts`, forgiving case and the spelling of accents as Windows and macOS do."""
         path = self._folder
         for part in parts:
-            names = [part] if os.path.exists(path / part) else self._listing(path).get(_loose(part))
+            names = [part] if os.path.exists(path / part) else self._listing(path).get(folded(part))
             if not names or len(names) > 1:
                 return None
             path /= names[0]
@@ -48,9 +48,5 @@ class Locator:
         if folder not in self._listings:
             listing = self._listings[folder] = {}
             for name in os.listdir(folder) if os.path.isdir(folder) else []:
-                listing.setdefault(_loose(name), []).append(name)
+                listing.setdefault(folded(name), []).append(name)
         return self._listings[folder]
-
-
-def _loose(name: str) -> str:
-    return composed(name).casefold()

@@ -5,14 +5,12 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, tee
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from srcli.arrays import Images
 from srcli.images.geometry import Crop, Size
 from srcli.images.reading import UnreadableError, read_grey
-from srcli.runtime.parallel import jobs, thread_map
-
-Result = TypeVar("Result")
+from srcli.runtime.parallel import Result, jobs, thread_map
 
 _CHUNK_FILES = 64
 # Few enough bytes that photos spread over the threads, and an interrupt is soon obeyed.

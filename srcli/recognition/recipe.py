@@ -38,6 +38,9 @@ class Recipe:
                 "mix with the rest; use --features pixels or downsample"
             )
 
+    def __str__(self) -> str:
+        return str(self.method) if self.method.own_features else self.stored_name
+
     @property
     def stored_name(self) -> str:
         """The name of this recipe's calibration in a gallery."""

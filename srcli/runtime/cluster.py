@@ -4,18 +4,22 @@ import asyncio
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
 from distributed.client import FutureCancelledError
+from distributed.comm import CommClosedError
 
 from srcli import __version__, reporting
 from srcli.errors import SrcliError
 from srcli.runtime import parallel
-from srcli.runtime.workers import Item, Mapper, Result, Workers
+from srcli.runtime.parallel import Item, Result
+from srcli.runtime.workers import Mapper, Workers
 
 _SECONDS_TO_CONNECT = 10
+_SECONDS_BETWEEN_LOOKS = 3
+_LOST = CommClosedError, FutureCancelledError
 # Results come back in order, so a slow task must not leave the other workers idle.
 _TASKS_AHEAD = 4
 
@@ -27,13 +31,13 @@ class Cluster(Workers):
         self._told: set[str] = set()
 
     def __enter__(self) -> Self:
-        with self._blamed():
+        try:
             self._client = Client(self._address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise self._failure(f"{error}; check the address, and that it is running") from error
+        with self._blamed():
             self._client.register_plugin(_Janitor(self._name, self._client.id), self._name)
-            if not self._client.nthreads():
-                reporting.notice(f"waiting for a worker to join {self._address}")
-                self._client.wait_for_workers(1)
-            self.count = len(self._client.nthreads())
+            self._count_workers()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -48,12 +52,26 @@ class Cluster(Workers):
     def _map(self, items: Iterable[Any]) -> Iterator[Any]:
         futures = (self._client.submit(_run, self._name, _Parcel(i), pure=False) for i in items)
         with self._blamed():
-            for result, notices in parallel.in_order(futures, _TASKS_AHEAD * self.count):
-                for message in notices:
-                    if message not in self._told:
-                        reporting.notice(message)
-                    self._told.add(message)
-                yield result
+            yield from map(self._result, parallel.ahead(futures, _TASKS_AHEAD * self.count))
+
+    def _result(self, future: Any) -> Any:
+        while not future.done():
+            with suppress(TimeoutError):
+                future.exception(_SECONDS_BETWEEN_LOOKS)
+                break
+            self._count_workers()
+        result, notices = future.result()
+        for message in notices:
+            if message not in self._told:
+                reporting.notice(message)
+            self._told.add(message)
+        return result
+
+    def _count_workers(self) -> None:
+        if not self._client.nthreads():
+            reporting.notice(f"waiting for a worker to join {self._address}")
+            self._client.wait_for_workers(1)
+        self.count = max(len(self._client.nthreads()), 1)
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
@@ -65,8 +83,10 @@ class Cluster(Workers):
             ) from error
         except ImportError as error:
             raise self._failure(f"{error}; install this srcli on every machine") from error
-        except (OSError, ValueError, FutureCancelledError) as error:
-            raise self._failure(f"{error}; check the address, and that it is running") from error
+        except Exception as error:
+            if self._client.status == "running" and not isinstance(error, _LOST):
+                raise
+            raise self._failure("lost the scheduler; check that it is running") from error
 
     def _failure(self, problem: str) -> SrcliError:
         return SrcliError(f"--scheduler {self._address}: {' '.join(problem.split())}")

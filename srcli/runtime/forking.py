@@ -6,9 +6,11 @@ import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
-from srcli.runtime.parallel import Item, Result, in_order, jobs, set_jobs
+from srcli.errors import SrcliError
+from srcli.runtime.parallel import Item, Result, ahead, jobs, set_jobs
 
 # In a copy, the function that it runs. A fork inherits it, so it need not be picklable.
 _work: Callable[[Any], Any]
@@ -18,17 +20,30 @@ def fork_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     """Yield `work(item)` in order, running only a few items ahead. Each item must be quick."""
     pool = ProcessPoolExecutor(jobs(), multiprocessing.get_context("fork"), _adopt, (work,))
     try:
-        yield from in_order((pool.submit(_run, item) for item in items), 4 * jobs())
+        _start_deaf(pool)
+        for future in ahead((pool.submit(_run, item) for item in items), 4 * jobs()):
+            yield future.result()
+    except BrokenProcessPool:
+        raise SrcliError(
+            "a helper process was killed, as for lack of memory; try --jobs 1"
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_deaf(pool: ProcessPoolExecutor) -> None:
+    """Fork with Ctrl-C blocked, which the copies inherit: it is the parent's to handle."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        pool.submit(int)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _adopt(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     set_jobs(1)
-    # Ctrl-C is the parent's to handle.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from typing import TypeVar
@@ -45,20 +45,21 @@ def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     pool = ThreadPoolExecutor(jobs(), _WORKER)
     try:
         with _blas().limit(limits=1):
-            yield from in_order((pool.submit(work, item) for item in items), 2 * jobs())
+            for future in ahead((pool.submit(work, item) for item in items), 2 * jobs()):
+                yield future.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def in_order(futures: Iterable[Future[Result]], ahead: int) -> Iterator[Result]:
-    """The results of futures that are submitted on demand, with at most `ahead` more under way."""
-    pending: deque[Future[Result]] = deque()
-    for future in futures:
-        pending.append(future)
-        if len(pending) > ahead:
-            yield pending.popleft().result()
+def ahead(items: Iterable[Item], count: int) -> Iterator[Item]:
+    """Yield the items, having drawn `count` more: lazily submitted tasks are then under way."""
+    pending: deque[Item] = deque()
+    for item in items:
+        pending.append(item)
+        if len(pending) > count:
+            yield pending.popleft()
     while pending:
-        yield pending.popleft().result()
+        yield pending.popleft()
 
 
 def factorising(side: int) -> AbstractContextManager[object]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Self, TypeAlias, TypeVar
+from typing import Self, TypeAlias
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from srcli.runtime.parallel import Item, Result
+
 Mapper: TypeAlias = Callable[[Iterable[Item]], Iterator[Result]]
 
 

@@ -15,14 +15,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-
-
-_OPTIONS = {"cache": True, "nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
     """Compile `function`. It releases the GIL, so threads can run it side by side."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def inner_kernel(function: Function) -> Function:
@@ -30,7 +28,16 @@ def inner_kernel(function: Function) -> Function:
 
     The counts are atomic, and would take a quarter of the time of a solver's many small calls.
     """
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+    return _compiled(function, _nrt=False)
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(**_OPTIONS, **options)(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Neither the install nor the home folder can be written to.
+        _NOTICE.outlook = "set NUMBA_CACHE_DIR to a folder in which later runs can find it"
+    return cast(Function, compiled)
 
 
 def aligned_zeros(*shape: int) -> Floats:
@@ -43,14 +50,16 @@ def aligned_zeros(*shape: int) -> Floats:
 
 class _FirstCompileNotice(event.Listener):  # type: ignore[misc]
     told = False
+    outlook = "later runs will reuse it"
 
     def on_start(self, _: object) -> None:
         if not self.told:
             self.told = True
-            reporting.notice("compiling a solver for this machine; later runs will reuse it")
+            reporting.notice(f"compiling a solver for this machine; {self.outlook}")
 
     def on_end(self, _: object) -> None:
         pass
 
 
-event.register("numba:compile", _FirstCompileNotice())
+_NOTICE = _FirstCompileNotice()
+event.register("numba:compile", _NOTICE)

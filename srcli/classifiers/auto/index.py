@@ -5,12 +5,15 @@ import numpy as np
 from srcli.arrays import Floats, Images, Ints
 from srcli.classifiers.auto.views import Views, describe
 from srcli.datasets.labelled import LabelledImages
+from srcli.errors import NotApplicableError
 from srcli.features.directions import direction_fields
 from srcli.images.geometry import Size
 from srcli.runtime.parallel import chunks, thread_map
 
 # Images are described this many pixels at a time, to stay in cache.
 _PIXELS_A_RUN = 2**16
+# A batch pads every class to the largest. Past this many places, probes go one at a time.
+_MOST_PADDED = 2**20
 # Marks the places in a shortlist that a small class leaves empty.
 NOBODY = -1
 
@@ -25,6 +28,10 @@ class Index:
         self.counts = np.bincount(self.classes)
         self.starts = np.cumsum(self.counts) - self.counts
         self.frame = Size(gallery.pixels.shape[2], gallery.pixels.shape[1])
+        if min(self.frame) < 2:
+            raise NotApplicableError(
+                f"images of {self.frame} have no gradient directions; use --method src or nn"
+            )
         widths = (rows.shape[1] for rows in describe(direction_fields(gallery.pixels[:1])))
         self.views = Views(*(np.empty((len(gallery), width), np.float32) for width in widths))
         run_length = max(_PIXELS_A_RUN // gallery.pixels[0].size, 1)
@@ -51,7 +58,10 @@ class Index:
         """
         a_class = min(a_class, int(np.median(self.counts)))
         classes = largest(self.best_by_class(likeness), length // a_class)
-        places = np.arange(self.counts[classes].max())
+        widest = self.counts[classes].max()
+        if len(classes) > 1 and classes.size * widest > _MOST_PADDED:
+            return np.vstack([self.shortlist(row[None], length, a_class) for row in likeness])
+        places = np.arange(max(widest, a_class))
         present = places < self.counts[classes, None]
         atoms = np.where(present, self.starts[classes, None] + places, NOBODY)
         values = np.where(present, likeness[np.arange(len(atoms))[:, None, None], atoms], -np.inf)

@@ -29,6 +29,8 @@ def chosen_images(images: LabelledImages, labels: list[str], ids: list[str]) -> 
         where = " under the given labels" if labels else ""
         raise SrcliError(f"no image{where} has the id '{min(missing)}'; see srcli info --images")
     chosen &= np.isin(enrolled, ids)
+    if not labels and chosen.sum() > len(set(ids)):
+        raise SrcliError("such a picture is under several labels; name the labels to take it from")
     return chosen
 
 

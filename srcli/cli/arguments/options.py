@@ -42,9 +42,8 @@ _IMAGES = Argument(
     parser=path,
     help="Images, folders and array files; - reads paths from standard input.",
 )
-ImagePaths = Annotated[list[Path], _IMAGES]
-# For commands where --labels FILE may name the images.
-ImagePathsOrNone = Annotated[list[Path] | None, _IMAGES]
+# None where --labels FILE names the images.
+ImagePaths = Annotated[list[Path] | None, _IMAGES]
 ProbePaths = Annotated[
     list[Path],
     Argument(
@@ -72,7 +71,7 @@ Jobs = Annotated[
         min=1,
         max=1024,
         callback=_use_jobs,
-        help="Threads to use. Default: one for each CPU.",
+        help="Threads or processes to use. Default: one for each CPU.",
     ),
 ]
 Top = Annotated[

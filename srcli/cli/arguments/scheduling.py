@@ -25,7 +25,7 @@ def _workers(
     from srcli.runtime.cluster import Cluster
 
     # What goes wrong is raised, and told in one line; Dask would log a traceback as well.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL + 1)
+    logging.disable()
     return Cluster(scheduler)
 
 

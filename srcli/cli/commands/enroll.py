@@ -17,7 +17,7 @@ from srcli.recognition.upkeep import after_enroll
 
 def enroll(
     path: options.GalleryFile,
-    images: options.ImagePathsOrNone = None,
+    images: options.ImagePaths = None,
     *,
     reading: Reading,
     jobs: options.Jobs = None,

@@ -52,7 +52,7 @@ def _grid(
 
 
 def evaluate(
-    images: options.ImagePathsOrNone = None,
+    images: options.ImagePaths = None,
     *,
     cells: Annotated[list[Cell], Group(_grid)],
     split: Annotated[

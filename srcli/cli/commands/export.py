@@ -6,12 +6,14 @@ from typing import Annotated
 import numpy as np
 from typer import Argument
 
+from srcli import reporting
 from srcli.cli.arguments import options
 from srcli.cli.arguments.enrolled import chosen_images, refuse_empty
 from srcli.cli.arguments.reading import Reading, gallery_at
 from srcli.cli.output import console
+from srcli.cli.output.records import csv_text
 from srcli.cli.output.text import headcount, plain
-from srcli.datasets.exporting import export_images
+from srcli.datasets.exporting import LIST_NAME, export_images
 
 
 def export(
@@ -39,5 +41,11 @@ def export(
         images = gallery.images.select(
             np.flatnonzero(chosen_images(gallery.images, names or [], []))
         )
-    export_images(images, folder)
+    rows = list(zip(export_images(images, folder), images.labels, strict=True))
+    if changed := next((label for name, label in rows if name.split("/")[0] != label), None):
+        (folder / LIST_NAME).write_text(csv_text([("path", "label"), *rows]), "utf-8")
+        reporting.notice(
+            f"a label such as '{changed}' cannot name a folder; to enroll the images under their "
+            f"own labels, give --labels {folder / LIST_NAME}"
+        )
     console.write(f"Exported {headcount(images.labels)} to {plain(str(folder))}.\n")

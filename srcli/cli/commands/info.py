@@ -51,11 +51,11 @@ def info(
       srcli info people.h5 --check
       srcli info people.h5 --basis eigen:20 --plot eigenfaces.png
     """
-    if images + check + sheet + (basis is not None) > 1 or (images and plot):
-        raise SrcliError(
-            "give only one of --images, --check, --sheet and --basis; the last three plot"
-        )
+    if images + check + sheet + (basis is not None) > 1:
+        raise SrcliError("give only one of --images, --check, --sheet and --basis")
     looking = check or sheet or basis is not None or plot
+    if looking and not check and (images or output is not Format.TABLE):
+        raise SrcliError("a picture is no list; leave out --images and --format, or the picture")
     if not (images or looking or holds_images(path)):
         _print_summary(read_summary(path), output)
         return

@@ -38,14 +38,16 @@ def rename(
     Example:
       srcli rename people.h5 person03 'Ada King'
     """
-    if not (new := storable(new)).strip():
+    if not (new := storable(new).strip()):
         raise SrcliError("the new label is empty; give a name")
     moved = 0
 
     def relabel(gallery: Gallery) -> Gallery:
         nonlocal moved
         images = gallery.images
-        joins = new in images.names and new != enrolled_label(images, old)
+        if new == enrolled_label(images, old):
+            raise SrcliError(f"the label is '{new}' already; give another name")
+        joins = new in images.names
         if joins and not (merge or ids):
             raise SrcliError(f"'{new}' is enrolled already; to make the two one, add --merge")
         chosen = chosen_images(images, [old], ids or [])

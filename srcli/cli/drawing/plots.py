@@ -76,7 +76,7 @@ def _line_figure(
             lines = len(axes.get_legend_handles_labels()[1])
             below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18)}
             if lines:
-                axes.legend(fontsize=8, **({"ncols": 2, **below} if lines > 8 else {}))
+                axes.legend(fontsize=8, **({"ncols": 2, **below} if lines > 4 else {}))
 
 
 def _panels(cells: Sequence[Record], curves: int) -> list[list[Record]]:

@@ -47,7 +47,7 @@ def record_of(answer: Answer, explanation: Explanation) -> Record:
 def print_explanation(answer: Answer, explanation: Explanation, recipe: Recipe) -> None:
     """Pictures and bars are for a terminal; a file gets the figures alone."""
     terminal = Console()
-    console.write(f"{plain(answer['probe'])} by {recipe.stored_name}\n\n")
+    console.write(f"{plain(answer['probe'])} by {recipe}\n\n")
     if terminal.is_terminal:
         print_sheet([Row("", probe_tiles(explanation))], across=3)
         if witnesses := witness_tiles(explanation)[: tiles_across()]:

@@ -27,11 +27,15 @@ class Csv:
         self._header = [list(fields)]
 
     def write(self, records: Iterable[Record]) -> None:
-        rows = [[_cell(record.get(field)) for field in self._fields] for record in records]
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(self._header + rows)
-        self._header = []
-        console.write(text.getvalue())
+        rows = [[record.get(field) for field in self._fields] for record in records]
+        header, self._header = self._header, []
+        console.write(csv_text([*header, *rows]))
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    return text.getvalue()
 
 
 def _finite(value: Any) -> Any:
