@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
 from benchmarks.processes import run, script, srcli, timed
 from benchmarks.timing import Row
@@ -71,11 +72,18 @@ def identifying(yale: Path) -> Iterator[Row]:
 
 
 def corrupting(yale: Path) -> Iterator[Row]:
-    source, copies = _workspace(yale) / "all", _workspace(yale) / "copies"
-    floor, _ = timed(script("recode", source, copies), making=copies)
-    for damage in "pixels:0.3", "block:0.4", "jitter:0.08":
-        ours, _ = timed(srcli("corrupt", damage, source, copies), making=copies)
-        yield Row(f"`corrupt {damage}`, 2,414 files", "Pillow: read, write", ours, floor, 1 / 1.5)
+    """PGM is the hard case: decoding and encoding it is only copying."""
+    root = _workspace(yale)
+    for file in (root / "all").glob("*/*"):
+        (folder := root / "png" / file.parent.name).mkdir(parents=True, exist_ok=True)
+        Image.open(file).save(folder / f"{file.stem}.png")
+    copies = root / "copies"
+    for kind, source in ("PNG", root / "png"), ("PGM", root / "all"):
+        floor, _ = timed(script("recode", source, copies), making=copies)
+        for damage in "pixels:0.3", "block:0.4", "jitter:0.08":
+            ours, _ = timed(srcli("corrupt", damage, source, copies), making=copies)
+            work = f"`corrupt {damage}`, 2,414 {kind} files"
+            yield Row(work, "Pillow: read, write", ours, floor, 1 / 1.5)
 
 
 def _accuracy(answers: list[list[str]]) -> float:

@@ -1,6 +1,7 @@
 """Generated galleries of 10,000 and 100,000 images of 32x32, twenty to a class."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from benchmarks.processes import Command, script, srcli, timed
+from benchmarks.processes import Command, run, script, srcli, timed
 from benchmarks.timing import Row, best_time
 from srcli.images.smoothing import blur
 
@@ -62,10 +63,17 @@ def _costs(root: Path, classes: int) -> dict[str, _Cost]:
 
 def _adding_one(root: Path) -> Row:
     gallery, copy = root / "gallery.h5", root / "copy.h5"
-    floor, _ = best_time(lambda: shutil.copy(gallery, copy), lambda: copy.unlink(missing_ok=True))
-    ours = _measure(srcli("enroll", gallery, root / "newcomer")).seconds
+
+    def copy_durably() -> None:
+        with open(shutil.copy(gallery, copy), "rb+") as file:
+            os.fsync(file.fileno())
+
+    floor, _ = best_time(copy_durably, lambda: copy.unlink(missing_ok=True))
+    ours, _ = best_time(lambda: run(srcli("enroll", copy, root / "newcomer")), copy_durably)
     check = f"the file is {gallery.stat().st_size / (100_000 * 32 * 32):.2f} bytes a pixel"
-    return Row("`enroll` one more person", "Copying the file", ours, floor, 1 / 5, check=check)
+    return Row(
+        "`enroll` one more person", "Copying and flushing the file", ours, floor, 1 / 5, check=check
+    )
 
 
 def _draw(root: Path, classes: int) -> None:

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 
 Result = TypeVar("Result")
 
-_RUNS = 5
-_ENOUGH_SECONDS = 4.0
+_RUNS = 15
+_ENOUGH_SECONDS = 6.0
 
 
 class Row(NamedTuple):
@@ -30,7 +30,7 @@ class Row(NamedTuple):
 def best_time(
     work: Callable[[], Result], before: Callable[[], None] = lambda: None
 ) -> tuple[float, Result]:
-    """The shortest of up to five runs (fewer for slow work), and the result."""
+    """The shortest of up to 15 runs (fewer for slow work), and the result."""
     times: list[float] = []
     while len(times) < _RUNS and sum(times) < _ENOUGH_SECONDS:
         before()
