@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 Result = TypeVar("Result")
 
 _RUNS = 15
-_ENOUGH_SECONDS = 6.0
+_ENOUGH_SECONDS = 15.0
 
 
 class Row(NamedTuple):

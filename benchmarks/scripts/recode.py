@@ -12,4 +12,4 @@ for path in sorted(source.glob("*/*")):
     for folder in destination:
         copy = folder / path.relative_to(source)
         copy.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(pixels).save(copy)
+        Image.fromarray(pixels).save(copy, compress_level=1)

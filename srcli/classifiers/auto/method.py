@@ -17,6 +17,8 @@ from srcli.runtime.parallel import chunks, thread_map
 # A gallery is in line if this share of a sample of its images is plain without moving any.
 _IN_LINE = 0.85
 _SAMPLE = 32
+# Each batch reads every view of the gallery from memory once, so few large ones are quickest.
+_ENROLLED_A_BATCH = 150
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def match_enrolled(
 
     parts = []
     with reporting.progress(activity, len(tried)) as advance:
-        for part in thread_map(match, chunks(len(tried), Auto.batch)):
+        for part in thread_map(match, chunks(len(tried), _ENROLLED_A_BATCH)):
             parts.append(part)
             advance(len(part[0]))
     best, scores = map(np.concatenate, zip(*parts, strict=True))
