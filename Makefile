@@ -46,10 +46,10 @@ $(BIN)/python:
 # Dependency groups came with pip 25.1.
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet --no-compile --editable .
 	touch $@
 
 # The tests and the type checker cover the extras too.
 $(VENV)/.group-%: $(VENV)/.installed
-	$(BIN)/python -m pip install --quiet --editable '.[cluster,heic,plot]' --group $*
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.[cluster,heic,plot]' --group $*
 	touch $@
