@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -44,6 +45,8 @@ def _adopt(work: Callable[[Any], Any]) -> None:
     global _work
     _work = work
     set_jobs(1)
+    # The thread that draws progress bars may have held a stream's lock at the fork.
+    sys.stdout = sys.stderr = None
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
 
