@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from srcli.arrays import Floats, members_by_class, row_norms, unit_rows
+from srcli.arrays import Floats, row_norms, unit_rows
 from srcli.classifiers.dictionary import Dictionary
 from srcli.datasets.labelled import LabelledImages
 from srcli.datasets.loading import load_labelled
 from srcli.datasets.options import ReadOptions
+from srcli.evaluation.splits import ENROLLED, parse_split
 from srcli.features.base import Space
 from srcli.features.registry import parse_features
 
@@ -31,8 +32,5 @@ class Halves(NamedTuple):
 @cache
 def halves(folder: Path) -> Halves:
     images = load_labelled([folder], ReadOptions(exclude=("*Ambient*",)))
-    rng = np.random.default_rng(0)
-    enrolled = np.zeros(len(images), bool)
-    for members in members_by_class(images.classes):
-        enrolled[rng.permutation(members)[: len(members) // 2]] = True
+    enrolled = parse_split("random:0.5").roles(images.classes, np.random.default_rng(0)) == ENROLLED
     return Halves(images.select(np.flatnonzero(enrolled)), images.select(np.flatnonzero(~enrolled)))

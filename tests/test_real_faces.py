@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from subspaces import named, recognizer
 
-from srcli.arrays import members_by_class
 from srcli.corruption.spec import Corruption
 from srcli.datasets.loading import load_labelled
 from srcli.datasets.options import ReadOptions
 from srcli.decision.rule import accepted
+from srcli.evaluation.splits import ENROLLED, parse_split
 from srcli.images.geometry import Size
 
 
@@ -24,10 +24,8 @@ def split(images, enrolled):
 
 
 def random_halves(images):
-    rng, enrolled = np.random.default_rng(0), np.zeros(len(images), bool)
-    for members in members_by_class(images.classes):
-        enrolled[rng.permutation(members)[: len(members) // 2]] = True
-    return split(images, enrolled)
+    roles = parse_split("random:0.5").roles(images.classes, np.random.default_rng(0))
+    return split(images, roles == ENROLLED)
 
 
 def light_angle(source):

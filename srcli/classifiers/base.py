@@ -66,7 +66,7 @@ class RowMethod(Method):
             rows = space.transform(images).reshape(len(images), space.features.views, -1)
             return np.ascontiguousarray(rows.swapaxes(0, 1))
 
-        order = np.argsort(gallery.classes, kind="stable")
+        order = gallery.atom_order
         parts = thread_map(
             lambda run: describe(gallery.pixels[order[run]]), chunks(len(order), 256)
         )

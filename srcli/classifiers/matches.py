@@ -17,7 +17,7 @@ CANCELLED = 1e-4
 class Workings(NamedTuple):
     """How a method came to its answer for one probe. It gives only the parts that it has."""
 
-    # A value for each gallery image, with each class's together and classes in rising order.
+    # A value for each gallery image, in the gallery's `atom_order`.
     code: Floats | None = None
     distances: Floats | None = None
     # A value for each feature. Without `recovered`, the code says how the probe should look.

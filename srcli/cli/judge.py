@@ -4,7 +4,7 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,10 +13,10 @@ import numpy as np
 from srcli import reporting
 from srcli.arrays import Images
 from srcli.classifiers.matches import Matches
-from srcli.cli.arguments.enrolled import refuse_empty
+from srcli.cli.arguments.enrolled import enrolled_label, refuse_empty
 from srcli.cli.arguments.reading import gallery_at, holds_images
 from srcli.cli.output import console
-from srcli.cli.output.answers import Answer
+from srcli.cli.output.answers import DEFAULT_TOP, Answer
 from srcli.datasets.options import ReadOptions
 from srcli.datasets.probes import Probe
 from srcli.decision.rule import accepted
@@ -28,14 +28,21 @@ from srcli.runtime.workers import Mapper, Workers
 
 @contextmanager
 def judge_at(
-    path: Path, reading: ReadOptions, recipe: Recipe, rejection: Rejection, top: int
+    path: Path,
+    reading: ReadOptions,
+    recipe: Recipe,
+    rejection: Rejection,
+    top: int | None,
+    workers: Workers,
+    claim: str | None = None,
 ) -> Iterator["Judge"]:
     """A judge for the gallery in a file, or for the one that a folder would make."""
     with gallery_at(path, reading) as gallery:
         refuse_empty(gallery.images, path)
-        yield Judge(
-            Recognizer(gallery, recipe), rejection, top, None if holds_images(path) else path
-        )
+        recognizer, file = Recognizer(gallery, recipe), None if holds_images(path) else path
+        claim = None if claim is None else enrolled_label(gallery.images, claim)
+        with workers:
+            yield Judge(recognizer, rejection, top or DEFAULT_TOP, file, claim, workers)
 
 
 @dataclass
@@ -45,8 +52,8 @@ class Judge:
     top: int
     # The gallery's file, until the user has been told what it could store.
     file: Path | None
-    claim: str | None = None
-    workers: Workers = field(default_factory=Workers)
+    claim: str | None
+    workers: Workers
 
     @cached_property
     def threshold(self) -> float | None:

@@ -106,14 +106,14 @@ def make_room(copies: Mapping[Path, Copy], sources: Sequence[Path], *, overwrite
             raise SrcliError(f"{Path(folder)}: lies in the source {source}; write outside it")
     if len({(folders[folder], name) for folder, name in places}) < len(targets):
         raise SrcliError("masks would take the place of the copies; give --masks another place")
-    existing = [path for path in targets if os.path.lexists(path)]
-    _refuse_losses(existing, [*copies, *sources], overwrite)
+    refuse_losses(targets, [*copies, *sources], overwrite)
     for real in folders.values():
         real.mkdir(parents=True, exist_ok=True)
 
 
-def _refuse_losses(existing: Sequence[Path], inputs: Sequence[Path], overwrite: bool) -> None:
-    if not existing:
+def refuse_losses(targets: Sequence[Path], inputs: Sequence[Path], overwrite: bool) -> None:
+    """Refuse to replace an input under any name, or any other file unless `overwrite`."""
+    if not (existing := [path for path in targets if os.path.lexists(path)]):
         return
     protected = {_identity(path) for path in inputs if path.exists()}
     for path in existing:

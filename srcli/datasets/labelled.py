@@ -31,6 +31,11 @@ class LabelledImages:
         return np.array([positions[label] for label in self.labels], dtype=np.intp)
 
     @cached_property
+    def atom_order(self) -> Ints:
+        """The images as every code lists them: each class's together, classes in rising order."""
+        return np.argsort(self.classes, kind="stable")
+
+    @cached_property
     def digests(self) -> list[bytes]:
         """A digest of each image, equal exactly where the pixels are."""
         pixels = np.ascontiguousarray(self.pixels, "<u2")

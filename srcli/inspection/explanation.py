@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from srcli.arrays import WHITE, Flags, Floats, Images, Ints, row_norms
+from srcli.arrays import WHITE, Flags, Floats, Images, row_norms
 from srcli.classifiers.matches import Matches, Workings
 from srcli.datasets.identity import image_ids
 from srcli.datasets.labelled import LabelledImages
@@ -60,18 +60,17 @@ def explanation_of(
     images, space, frame = recognizer.gallery.images, recognizer.space, recognizer.gallery.size
     label = int(matches.ranking(1)[0, 0])
     workings = matches.workings(label)
-    order = np.argsort(images.classes, kind="stable")
     damage = None
     if workings.damage is not None:
         damage = _planes(workings.damage, space, frame).mean(axis=0) >= 0.5
-    recovered = _recovered(workings, images, order, space, frame)
+    recovered = _recovered(workings, images, space, frame)
     return Explanation(
         probe=probe / WHITE,
         damage=damage,
         recovered=_as_bright_as(probe / WHITE, recovered, damage),
-        witnesses=_witnesses(workings, images, order, top),
+        witnesses=_witnesses(workings, images, top),
         code=workings.code,
-        closest=images.classes[order] == label,
+        closest=images.classes[images.atom_order] == label,
     )
 
 
@@ -81,12 +80,10 @@ def _planes(row: Floats | Flags, space: Space, frame: Size) -> Floats:
     return area_resize(row.reshape(-1, height, width).astype(np.float32), frame)
 
 
-def _recovered(
-    workings: Workings, images: LabelledImages, order: Ints, space: Space, frame: Size
-) -> Floats:
+def _recovered(workings: Workings, images: LabelledImages, space: Space, frame: Size) -> Floats:
     """The probe as the method would draw it, at any brightness."""
     if workings.distances is not None:
-        nearest: Floats = images.pixels[order[workings.distances.argmin()]] / WHITE
+        nearest: Floats = images.pixels[images.atom_order[workings.distances.argmin()]] / WHITE
         return nearest
     if workings.recovered is not None:
         drawn: Floats = _planes(workings.recovered, space, frame)[0]
@@ -95,7 +92,7 @@ def _recovered(
     picture: Floats = np.zeros((frame.height, frame.width))
     used = np.flatnonzero(workings.code)
     for run in chunks(len(used), 256):
-        pixels = images.pixels[order[used[run]]]
+        pixels = images.pixels[images.atom_order[used[run]]]
         # The code is on images that were scaled to features of unit length.
         lengths = np.maximum(row_norms(space.transform(pixels)), 1e-20)
         picture += np.tensordot(workings.code[used[run]] / lengths, pixels / WHITE, 1)
@@ -109,7 +106,7 @@ def _as_bright_as(probe: Floats, picture: Floats, damage: Flags | None) -> Float
     return scaled
 
 
-def _witnesses(workings: Workings, images: LabelledImages, order: Ints, top: int) -> list[Witness]:
+def _witnesses(workings: Workings, images: LabelledImages, top: int) -> list[Witness]:
     code, distances = workings.code, workings.distances
     if code is not None:
         heaviest = np.argsort(-np.abs(code), kind="stable")[:top]
@@ -118,7 +115,7 @@ def _witnesses(workings: Workings, images: LabelledImages, order: Ints, top: int
         atoms = np.argsort(distances, kind="stable")[:top]
     else:
         return []
-    chosen = images.select(order[atoms])
+    chosen = images.select(images.atom_order[atoms])
     return [
         Witness(
             image_id,

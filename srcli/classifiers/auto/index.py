@@ -19,11 +19,11 @@ NOBODY = -1
 
 
 class Index:
-    """The atoms are the gallery's images, each class's together and classes in rising order."""
+    """The atoms are the gallery's images, in their `atom_order`."""
 
     def __init__(self, gallery: LabelledImages) -> None:
         self._pixels = gallery.pixels
-        self.order = np.argsort(gallery.classes, kind="stable")
+        self.order = gallery.atom_order
         self.classes = gallery.classes[self.order]
         self.counts = np.bincount(self.classes)
         self.starts = np.cumsum(self.counts) - self.counts

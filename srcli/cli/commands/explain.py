@@ -20,11 +20,13 @@ from srcli.cli.judge import judge_at
 from srcli.cli.output.answers import DEFAULT_TOP, AnswerPrinter, Layout
 from srcli.cli.output.explanation_views import print_explanation, record_of
 from srcli.cli.output.records import write_json
+from srcli.datasets.copies import refuse_losses
 from srcli.datasets.options import ReadOptions
 from srcli.datasets.probes import Probe, read_probes
 from srcli.errors import SrcliError
 from srcli.images.writing import write_image
 from srcli.inspection.explanation import Explanation, explanation_of
+from srcli.runtime.workers import Workers
 
 _SAVED = "recovered.png", "mask.png"
 
@@ -62,7 +64,7 @@ def explain(
     """
     if save:
         _check_room(save, probe_path, overwrite)
-    with judge_at(path, reading, recipe, rejection, top) as judge:
+    with judge_at(path, reading, recipe, rejection, top, Workers()) as judge:
         probe, pixels = _lone_probe(probe_path, reading_for(judge.recognizer.gallery, reading))
         [answer], matches = judge.decide([probe])
         explanation = explanation_of(judge.recognizer, pixels, matches, top)
@@ -90,11 +92,7 @@ def _lone_probe(path: Path, reading: ReadOptions) -> tuple[Probe, Images]:
 def _check_room(folder: Path, probe: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise SrcliError(f"{folder}: --save takes a folder, and this is a file; name another")
-    for file in filter(Path.exists, (folder / name for name in _SAVED)):
-        if probe.exists() and file.samefile(probe):
-            raise SrcliError(f"{file}: this is the probe, which is never replaced; save elsewhere")
-        if not overwrite:
-            raise SrcliError(f"{file}: exists already; save elsewhere, or pass --overwrite")
+    refuse_losses([folder / name for name in _SAVED], [probe], overwrite)
 
 
 def _save(folder: Path, explanation: Explanation) -> None:

@@ -1,7 +1,5 @@
 """`srcli identify`."""
 
-from dataclasses import replace
-
 from typer import Exit
 
 from srcli.cli.arguments import options
@@ -9,7 +7,7 @@ from srcli.cli.arguments.deciding import Matching, Rejecting
 from srcli.cli.arguments.reading import Reading
 from srcli.cli.arguments.scheduling import Working
 from srcli.cli.judge import judge_at
-from srcli.cli.output.answers import DEFAULT_TOP, Layout
+from srcli.cli.output.answers import Layout
 from srcli.cli.probing import answer_probes
 from srcli.cli.status import Status
 
@@ -36,8 +34,6 @@ def identify(
       srcli identify sample_data/gallery sample_data/probes
       find sample_data/probes -name '*.png' | srcli identify people.h5 - --format json
     """
-    with judge_at(path, reading, recipe, rejection, top or DEFAULT_TOP) as judge, workers:
-        status = answer_probes(
-            replace(judge, workers=workers), probes, reading, Layout(output, top)
-        )
+    with judge_at(path, reading, recipe, rejection, top, workers) as judge:
+        status = answer_probes(judge, probes, reading, Layout(output, top))
     raise Exit(Status.DONE if status is Status.REJECTED else status)

@@ -53,9 +53,11 @@ def rename(
         chosen = chosen_images(images, [old], ids or [])
         moved = int(chosen.sum())
         labels = (new if move else label for move, label in zip(chosen, images.labels, strict=True))
-        renamed = replace(gallery, images=without_repeats(replace(images, labels=tuple(labels))))
+        renamed = replace(images, labels=tuple(labels))
+        if joins or ids:
+            return refit_all(replace(gallery, images=without_repeats(renamed)))
         # What is fitted knows which images belong together, but not what they are called.
-        return refit_all(renamed) if joins or ids else renamed
+        return replace(gallery, images=renamed)
 
     update_gallery(path, relabel)
     console.write(plain(f"Renamed {counted(moved, 'image')} from '{old}' to '{new}'.") + "\n")

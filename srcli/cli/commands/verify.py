@@ -1,17 +1,15 @@
 """`srcli verify`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Exit
 
 from srcli.cli.arguments import options
 from srcli.cli.arguments.deciding import Matching, Rejecting
-from srcli.cli.arguments.enrolled import enrolled_label
 from srcli.cli.arguments.reading import Reading
 from srcli.cli.arguments.scheduling import Working
 from srcli.cli.judge import judge_at
-from srcli.cli.output.answers import DEFAULT_TOP, Layout
+from srcli.cli.output.answers import Layout
 from srcli.cli.probing import answer_probes
 
 
@@ -37,8 +35,6 @@ def verify(
     Example:
       srcli verify people.h5 person03 sample_data/probes/person03-clean.png
     """
-    with judge_at(path, reading, recipe, rejection, top or DEFAULT_TOP) as judge, workers:
-        label = enrolled_label(judge.recognizer.gallery.images, claim)
-        judge = replace(judge, claim=label, workers=workers)
+    with judge_at(path, reading, recipe, rejection, top, workers, claim) as judge:
         status = answer_probes(judge, probes, reading, Layout(output, top))
     raise Exit(status)

@@ -23,7 +23,7 @@ def draw_tile(axes: "Axes", tile: Tile) -> None:
 
 
 def draw_sheet(path: Path, sheet: Sheet) -> None:
-    """All on one pair of axes, in inches: a pair for each picture would take minutes."""
+    """All on one pair of axes, in inches, so that no layout of hundreds has to be solved."""
     with figure_at(path, (1, 1)) as figure:
         figure.set_layout_engine("none")
         axes, top = figure.add_axes((0, 0, 1, 1), frame_on=False, xticks=[], yticks=[]), 0.0

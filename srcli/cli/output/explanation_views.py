@@ -45,7 +45,7 @@ def record_of(answer: Answer, explanation: Explanation) -> Record:
 
 
 def print_explanation(answer: Answer, explanation: Explanation, recipe: Recipe) -> None:
-    """Pictures and bars are for a terminal; a file gets the figures alone."""
+    """Pictures are for a terminal; a file gets the figures and their bars."""
     terminal = Console()
     console.write(f"{plain(answer['probe'])} by {recipe}\n\n")
     if terminal.is_terminal:
