@@ -323,3 +323,18 @@ def test_a_missing_matplotlib_is_told_before_any_work(cli, monkeypatch, tmp_path
     outcome = cli("evaluate", "missing", "--plot", tmp_path / "curves.png")
     assert outcome.status == 2
     assert "pip install '.[plot]'" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["evaluate", "person01", "--probes"],
+        ["evaluate", "person01", "--corrupt", "block:0.1", "--occluder"],
+        ["evaluate", "--labels"],
+        ["reproduce", "tsr-cost"],
+    ],
+)
+def test_an_empty_path_never_means_the_current_folder(cli, sample_data, monkeypatch, command):
+    monkeypatch.chdir(sample_data / "gallery")
+    result = cli(*command, "")
+    assert (result.status, "path is empty" in result.stderr) == (2, True)

@@ -29,7 +29,7 @@ def _read_options(
         Option(metavar="REGEX", help="The label is the first group found in the file name."),
     ] = None,
     labels: Annotated[
-        Path | None, Option(metavar="FILE", readable=False, help="A CSV of path and label.")
+        Path | None, Option(metavar="FILE", parser=options.path, help="A CSV of path and label.")
     ] = None,
     exclude: options.Exclude = None,
     size: Annotated[

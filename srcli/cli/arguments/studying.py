@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
+from srcli.cli.arguments import options
 from srcli.cli.arguments.enrolled import refuse_empty
 from srcli.cli.arguments.reading import gallery_at, reading_for
 from srcli.corruption.levels import Pixels
@@ -32,7 +33,7 @@ Repeats = Annotated[
 ]
 OccluderFile = Annotated[
     Path | None,
-    Option("--occluder", metavar="PICTURE", readable=False, help="Fill blocks with this."),
+    Option("--occluder", metavar="PICTURE", parser=options.path, help="Fill blocks with this."),
 ]
 
 

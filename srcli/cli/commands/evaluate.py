@@ -60,7 +60,9 @@ def evaluate(
     ] = None,
     probes: Annotated[
         list[Path] | None,
-        Option(metavar="PATH", readable=False, help="Enroll all IMAGES, and probe with these."),
+        Option(
+            metavar="PATH", parser=options.path, help="Enroll all IMAGES, and probe with these."
+        ),
     ] = None,
     strangers: Annotated[
         str | None,

@@ -88,7 +88,9 @@ def reproduce(
     ] = None,
     path: Annotated[
         Path | None,
-        Argument(metavar="DATASET", readable=False, help="The data set's folder, as distributed."),
+        Argument(
+            metavar="DATASET", parser=options.path, help="The data set's folder, as distributed."
+        ),
     ] = None,
     *,
     part: Annotated[_Part, Group(_part)],
