@@ -1,6 +1,6 @@
 """Faces in photographs, beside OpenCV's recipe on the same networks, and face_recognition.
 
-    python -m benchmarks.faces DATA    the accuracy tables of docs/photographs.md
+    python -m benchmarks.faces DATA    the ranking table of docs/photographs.md
     python -m benchmarks faces         the speed rows
 
 Both need SRCLI_MODELS. DLIB_PYTHON names a Python that has face_recognition on a dlib with BLAS.
@@ -20,12 +20,6 @@ from PIL import Image, ImageDraw
 
 from benchmarks.timing import Row, run, script, srcli, timed
 from srcli import Gallery
-from srcli.io.loading import Unread, load_labelled
-from srcli.io.options import ReadOptions
-from srcli.io.photographs import read_subjects
-from srcli.recognizer import Recipe, Recognizer
-from srcli.rejection import Rejection
-from srcli.samples import Samples
 from srcli.vision.detect import detect
 from srcli.vision.faces import TEMPLATE
 from srcli.vision.models import Models
@@ -51,7 +45,7 @@ def ranking(data: Path, root: Path) -> None:
     print(f"Errors in {len(probes)} probes of {len(people)} people\n")
     _print_row("Damage", "srcli", *peers, "Accepted, %", heading=True)
     for kind in DAMAGE:
-        folder = _damaged(probes, kind, data, root / kind)
+        folder = damaged(probes, kind, data, root / kind)
         ours = [answer.to_dict() for answer in gallery.identify(folder)]
         theirs = (
             _lines(run(peer("predict", root / f"{name}.npz", folder)))
@@ -60,51 +54,6 @@ def ranking(data: Path, root: Path) -> None:
         errors = (len(probes) - len(_right(lines)) for lines in (ours, *theirs))
         accepted = sum(line["accepted"] for line in _right(ours)) / len(probes)
         _print_row(kind, *errors, f"{100 * accepted:.1f}")
-
-
-def rejection(data: Path, root: Path) -> None:
-    """Strangers and members who are accepted at the default threshold, in random galleries."""
-    people, rng = _people(data), np.random.default_rng(0)
-    alone = [paths[0] for paths in people if len(paths) == 1][::3]
-    strangers, masked = _faces(alone), _faces([_damaged(alone, "mask", data, root / "masked")])
-    print(f"\nAccepted, % (worst gallery), of {len(strangers)} strangers\n")
-    _print_row("Gallery", "Strangers", "Masked strangers", "Members", heading=True)
-    for each, counts in (5, (1, 5, 25, 100)), (1, (1, 5, 25, 100, 500)):
-        members = [paths for paths in people if len(paths) > each]
-        enrolled = _enrolled([path for paths in members for path in paths[:each]])
-        probes = _faces(
-            [path for paths in members for path in paths[each : each + (5 if each > 1 else 1)]]
-        )
-        for count in counts:
-            trials = []
-            for _ in range(max(400 // count, 10)):
-                names = rng.choice(enrolled.names, count, replace=False)
-                trials.append(
-                    _accepted(_of(enrolled, names), strangers, masked, _of(probes, names))
-                )
-            _print_trials(f"LFW, {count} of {each}", trials)
-    for name, pattern, counts in (
-        ("CMU", "cmu-faces/*/*straight*", (1, 5)),
-        ("ORL", "orl/*/*.pgm", (1, 20)),
-    ):
-        paths = sorted(data.glob(pattern))
-        enrolled, probes = _enrolled(paths), _faces(paths)
-        for count in counts:
-            trials = []
-            for _ in range(40):
-                names = rng.choice(enrolled.names, count, replace=False)
-                halves = [
-                    np.array_split(
-                        rng.permutation(np.flatnonzero(np.array(enrolled.labels) == n)), 2
-                    )
-                    for n in names
-                ]
-                first, second = map(np.concatenate, zip(*halves, strict=True))
-                others = _of(probes, [n for n in enrolled.names if n not in names])
-                trials.append(
-                    _accepted(enrolled.select(first), others, None, probes.select(second))
-                )
-            _print_trials(f"{name}, {count}, half their photographs", trials)
 
 
 def speed(data: Path) -> Iterator[Row]:
@@ -159,7 +108,7 @@ def _copy(paths: list[Path], root: Path) -> None:
         shutil.copy(path, root / path.parent.name)
 
 
-def _damaged(paths: list[Path], kind: str, data: Path, root: Path) -> Path:
+def damaged(paths: list[Path], kind: str, data: Path, root: Path) -> Path:
     """Copies with the damage painted on the middle face, where the detector finds it when clean."""
     from sklearn.datasets import load_sample_images
 
@@ -169,9 +118,9 @@ def _damaged(paths: list[Path], kind: str, data: Path, root: Path) -> Path:
     ]
     rng = np.random.default_rng(0)
     for path in paths:
-        image = Image.open(path)
-        faces = detect(np.asarray(image), Models.find(), 0.5)
-        face = min(faces, key=lambda face: abs(face.centre - (125 + 125j)))
+        image = Image.open(path).convert("RGB")
+        faces = detect(np.asarray(image), Models.find(), 0.3)
+        face = min(faces, key=lambda face: abs(face.centre - complex(*image.size) / 2))
         placed, pen = np.poly1d(np.polyfit(TEMPLATE, face.points, 1)), ImageDraw.Draw(image)
         if kind == "sunglasses":
             shade = tuple(rng.integers(5, 30, 3).tolist())
@@ -243,50 +192,6 @@ def _same_faces(ours: list[dict], theirs: list[dict]) -> str:
     return f"{len(ours):,} faces, with {same:,} of the peer's {len(wide):,} of 60 pixels and up"
 
 
-def _enrolled(paths: list[Path]) -> Samples:
-    return load_labelled(paths, ReadOptions(faces=True))
-
-
-def _faces(paths: list[Path]) -> Samples:
-    """The face nearest to the middle of each photograph, as a probe, under its folder's name."""
-    faces = []
-    for found in read_subjects(paths, ReadOptions(faces=True)):
-        if not isinstance(found, Unread):
-            offsets = found.boxes[:, :2] + found.boxes[:, 2:] - found.frame
-            faces.append(found.only(int(np.hypot(*offsets.T).argmin())))
-    joined = Samples.joined(faces)
-    return Samples(
-        joined.arrays, tuple(Path(name).parent.name for name in joined.sources), joined.sources
-    )
-
-
-def _of(samples: Samples, names: list[str]) -> Samples:
-    return samples.select(np.flatnonzero(np.isin(samples.labels, names)))
-
-
-def _accepted(
-    gallery: Samples, strangers: Samples, masked: Samples | None, members: Samples
-) -> list:
-    recognizer = Recognizer(gallery, Recipe.parse("auto:detail=false", None, kind="faces"))
-
-    def share(probes: Samples) -> float:
-        matches = recognizer.match(probes)
-        passed = matches.score >= recognizer.thresholds(matches, Rejection.parse())
-        right = np.array(gallery.names)[matches.best] == probes.labels
-        return 100 * float(np.mean(passed & right if probes is members else passed))
-
-    return [share(probes) if probes else np.nan for probes in (strangers, masked, members)]
-
-
-def _print_trials(name: str, trials: list[list[float]]) -> None:
-    strangers, masked, members = np.transpose(trials)
-    shown = (
-        f"{each.mean():.2f} ({each.max():.1f})".replace("nan (nan)", "")
-        for each in (strangers, masked)
-    )
-    _print_row(name, *shown, f"{np.nanmean(members):.1f}")
-
-
 def _print_row(*cells: object, heading: bool = False) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
     if heading:
@@ -294,7 +199,5 @@ def _print_row(*cells: object, heading: bool = False) -> None:
 
 
 if __name__ == "__main__":
-    for table in ranking, rejection:
-        if table.__name__ in (sys.argv[2:] or [table.__name__]):
-            with TemporaryDirectory() as scratch:
-                table(Path(sys.argv[1]), Path(scratch))
+    with TemporaryDirectory() as scratch:
+        ranking(Path(sys.argv[1]), Path(scratch))

@@ -84,6 +84,7 @@ def decide(
     claim: str | None = None,
 ) -> list[Answer]:
     """Accept a probe whose score reaches its threshold, if its best match is any `claim`."""
+    matches = recognizer.scored(probes, matches, rejection)
     names, thresholds = recognizer.gallery.names, recognizer.thresholds(matches, rejection)
     if claim is not None and "chances" in probes.arrays:
         thresholds = _for_whole_files(recognizer, probes.arrays["chances"], matches, rejection)
@@ -142,4 +143,4 @@ def in_order(
 
 
 def _known(value: Any) -> Any:
-    return None if math.isnan(value) else value
+    return value if math.isfinite(value) else None

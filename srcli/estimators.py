@@ -52,7 +52,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Read as the command line reads them, so that they are checked in one place.
         given = {key.rstrip("_"): value for key, value in self.get_params().items()}
         options = "".join(f":{key}={value}" for key, value in given.items() if value is not None)
-        method = cast(RowClassifier, parse_method(self._method + options).for_kind("vectors"))
+        method = cast(RowClassifier, parse_method(self._method + options, "vectors"))
         rows, labels = validate_data(
             self, X, y, dtype=[np.float64, np.float32], ensure_min_features=2
         )

@@ -30,8 +30,6 @@ class Matches:
     # (probes, top): the leading identities, closest first, and how far the probe is from each.
     classes: Ints
     residuals: Floats
-    # How like each of them the probe is, whoever else is enrolled: 1 for the same, 0 for unrelated.
-    similarities: Floats
     # From 0 to 1: higher is surer that the first identity is right.
     score: Floats
     # The sparsity concentration index; NaN without a code, or with one class.
@@ -40,29 +38,23 @@ class Matches:
     # How far the solve may be from optimal, relative to its objective; 0 for closed forms.
     gap: Floats
     nonzeros: Ints
+    # Which of its classifier's `conditions` each probe was scored under, from 0.
+    condition: Ints
     # (probes, atoms), from a classifier that computes a code.
     codes: Floats | None = None
-    # Whose colour counted, from a classifier that looks at colour.
-    coloured: Flags | None = None
 
     @classmethod
     def ranked(cls, residuals: Floats, top: int, **known: Any) -> "Matches":
-        """From a residual for every class, and any other fields that the classifier knows.
-
-        `similarities`, if it is given, has a column for every class too.
-        """
+        """From a residual for every class, and any other fields that the classifier knows."""
         count, classes = len(residuals), closest(residuals, top)
         leading = np.take_along_axis(residuals, classes, axis=1)
-        if "similarities" in known:
-            known["similarities"] = np.take_along_axis(known["similarities"], classes, axis=1)
-        plain = {
-            # The share of a unit probe's energy that the class explains.
-            "similarities": np.maximum(1 - np.square(leading), 0),
+        plain: dict[str, Any] = {
             "score": known["score"] if "score" in known else margin(residuals),
             "sci": np.full(count, np.nan),
             "converged": np.ones(count, bool),
             "gap": np.zeros(count),
             "nonzeros": np.zeros(count, int),
+            "condition": np.zeros(count, int),
         }
         return cls(classes, leading, **plain | known)
 

@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from srcli.arrays import Floats, NamedArrays
-from srcli.classifiers import DEFAULT_METHOD, METHODS, parse_method
+from srcli.arrays import Floats, Ints, NamedArrays, unit_rows
+from srcli.calibration import Calibration, Impostors, Priors
+from srcli.classifiers import DEFAULT_METHOD, parse_method
 from srcli.classifiers.base import Classifier, Ensemble
-from srcli.errors import NotApplicableError, unknown
+from srcli.errors import NotApplicableError, SrcliError
 from srcli.features import features_from, parse_features
 from srcli.features.base import Features, Space
+from srcli.features.embeddings import is_poor
 from srcli.matches import Matches, Workings
 from srcli.memory import check_memory
-from srcli.rejection import Rejection
+from srcli.rejection import NO_THRESHOLD, Rejection
 from srcli.reporting import in_batches
 from srcli.samples import Kind, Samples
+from srcli.specs import written_options
 
 
 @dataclass(frozen=True)
@@ -32,17 +35,16 @@ class Recipe:
         cls, method: str | None, features: str | None, seed: int = 0, kind: Kind = "images"
     ) -> "Recipe":
         """Read both as users write them; None is the default for samples of this kind."""
-        chosen = parse_method(DEFAULT_METHOD if method is None else method).for_kind(kind)
+        chosen = parse_method(DEFAULT_METHOD if method is None else method, kind)
         text = chosen.default_features(kind) if features is None else features
         return cls(chosen, parse_features(text, seed))
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any], kind: Kind) -> "Recipe":
+        """The recipe whose `settings` these are. They are checked as a user's text would be."""
         options = dict(settings["method"])
-        if (name := options.pop("name")) not in METHODS:
-            raise unknown("method", name, METHODS)
-        method = replace(METHODS[name]().for_kind(kind), **options)
-        return cls(method, features_from(settings["features"]))
+        text = str(options.pop("name")) + written_options(options)
+        return cls(parse_method(text, kind), features_from(settings["features"]))
 
     def __post_init__(self) -> None:
         self.method.check_features(self.features)
@@ -69,7 +71,7 @@ class Recognizer:
         gallery: Samples,
         recipe: Recipe,
         fitted_features: NamedArrays | None = None,
-        calibration: NamedArrays | None = None,
+        calibration: Calibration | None = None,
     ) -> None:
         self.gallery = gallery
         self.recipe = recipe
@@ -105,9 +107,14 @@ class Recognizer:
         )
 
     @cached_property
-    def calibration(self) -> NamedArrays:
+    def calibration(self) -> Calibration:
         self.fitted_in_memory = True
-        return self.classifier.calibrate(self.gallery, self._refit)
+        return Calibration.fit(self.gallery, *self.impostors())
+
+    def impostors(self) -> tuple[Impostors, Priors]:
+        """The gallery's identities scored as strangers, and what was expected of such scores."""
+        impostors = self.classifier.impostors(self.gallery, self._refit)
+        return impostors, self.classifier.priors(self._features.dimension, impostors)
 
     def match(self, probes: Samples, top: int = 1) -> Matches:
         """The `top` closest identities of each probe."""
@@ -128,11 +135,33 @@ class Recognizer:
             self.classifier.explain(described.select(row), matches.select(row)) for row in rows
         ]
 
+    def scored(self, probes: Samples, matches: Matches, rejection: Rejection) -> Matches:
+        """The matches with the score that `rejection` judges them by."""
+        if not rejection.on_cosine:
+            return matches
+        if self.gallery.kind == "images":
+            raise SrcliError("`min_cosine` is for vectors and faces; on crops, give `far`")
+        _, cosines = self._nearest_samples(probes, matches.best)
+        # Rounding lets a copy reach a `min_cosine` of 1.
+        return replace(matches, score=cosines.round(12).clip(0, 1))
+
     def thresholds(self, matches: Matches, rejection: Rejection) -> Floats:
-        """The score that each match must reach; NaN where there is none."""
+        """The score that each match must reach."""
         if rejection.far is not None:
-            return self.classifier.thresholds(self.calibration, matches, rejection.far)
-        return np.full(len(matches), np.nan if rejection.threshold is None else rejection.threshold)
+            return self.calibration.thresholds(matches.condition, rejection.far)
+        threshold = NO_THRESHOLD if rejection.threshold is None else rejection.threshold
+        return np.full(len(matches), threshold)
+
+    def _nearest_samples(self, probes: Samples, classes: Ints) -> tuple[Ints, Floats]:
+        """For each probe, the nearest sample of its class in the gallery, and their cosine."""
+        rows = unit_rows(probes.descriptions().astype(np.float64))
+        nearest, cosines = np.empty(len(probes), np.intp), np.empty(len(probes))
+        for label in np.unique(classes).tolist():
+            members, which = self.gallery.members[label], classes == label
+            own = unit_rows(self.gallery.select(members).descriptions().astype(np.float64))
+            products = rows[which] @ own.T
+            nearest[which], cosines[which] = members[products.argmax(axis=1)], products.max(axis=1)
+        return nearest, cosines
 
     def _described(self, samples: Samples) -> Samples:
         if "features" not in self.recipe.method.reads:
@@ -143,6 +172,10 @@ class Recognizer:
         matches = self.classifier.match(self._described(probes), top)
         # A frame of one value shows nobody, however well some class can imitate it.
         matches.score[probes.blank()] = 0
+        if self.gallery.kind == "faces" and "poorness" not in self.recipe.method.reads:
+            # A method that does not weigh faces by their quality must not rest on a poor one.
+            nearest, _ = self._nearest_samples(probes, matches.best)
+            matches.score[is_poor(self.gallery)[nearest]] = 0
         return matches
 
     def _refit(self, members: Samples, probes: Samples) -> Matches:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from srcli import reporting
-from srcli.arrays import Flags, Floats, Images, Ints, NamedArrays, as_rows
+from srcli.arrays import Flags, Floats, Images, Ints, NamedArrays, as_rows, members_by_class
 from srcli.errors import NotApplicableError, SrcliError
 from srcli.vision.geometry import Size
 
@@ -29,7 +29,7 @@ class Samples:
     vector      (n, length) floats          the user's own numbers, in place of a picture
     embedding   (n, length) float32         a network's description of a face
     covered     (n, 4, length) float16      the same under painted covers, for a gallery's faces
-    clarity     (n,) float32                the detector's score for a gallery's aligned face
+    poorness    (n,) float32                how much of an embedding any blurred face would share
     coincidence (n,) float32                the cosine that 1 in 1,000 pairs of strangers reach
     box, time   (n, 4), (n,)                where and when in its source a face was found
     chances     (n,)                        about how many faces its file has
@@ -90,6 +90,10 @@ class Samples:
             return self.arrays["vector"].astype(np.float32)
         return as_rows(self.grey)
 
+    def descriptions(self) -> Floats:
+        """A row a sample, alike for one identity: a face's embedding, or else its `rows`."""
+        return self.arrays["embedding"] if self.kind == "faces" else self.rows()
+
     def blank(self) -> Flags:
         """Which samples show nothing: a frame of one value, or a vector of zeros."""
         if self.kind == "vectors":
@@ -120,6 +124,11 @@ class Samples:
         """For each sample, the position of its label in `names`."""
         positions = {name: position for position, name in enumerate(self.names)}
         return np.fromiter(map(positions.__getitem__, self.labels), np.intp, len(self))
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        """For each class, the positions of its samples."""
+        return members_by_class(self.classes)
 
     @cached_property
     def atom_order(self) -> Ints:

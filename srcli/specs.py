@@ -50,10 +50,15 @@ def configure(kind: type[Settings], spec: Spec) -> Settings:
 def changed_options(settings: object) -> str:
     """The `:key=value` of each field that is off its default: what `configure` would read."""
     values = ((field, getattr(settings, field.name)) for field in _fields(settings))
+    return written_options({field.name: value for field, value in values if value != field.default})
+
+
+def written_options(options: Mapping[str, object]) -> str:
+    """`:key=value` for each option that has a value."""
     return "".join(
-        f":{_key(field.name)}={str(value).lower().removesuffix('.0')}"
-        for field, value in values
-        if value != field.default
+        f":{_key(name)}={str(value).lower().removesuffix('.0')}"
+        for name, value in options.items()
+        if value is not None
     )
 
 

@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from srcli import rejection
-from srcli.arrays import Floats, NamedArrays, unit_rows
+from srcli.arrays import Floats, unit_rows
+from srcli.calibration import Impostors, MarginPrior, Priors, Refit, impostors_by_refitting
 from srcli.classifiers.dictionary import Dictionary
 from srcli.errors import NotApplicableError
 from srcli.features.base import Features
@@ -27,7 +27,9 @@ class Classifier(ABC):
     name: ClassVar[str]
     # Raise it with any change that moves the method's scores, in its features or solvers too.
     # Galleries keep it with each calibration, and those of other revisions are not used.
-    revision: ClassVar[int] = 2
+    revision: ClassVar[int] = 3
+    # The sorts of probe whose strangers score differently, so that each has its own threshold.
+    conditions: ClassVar[tuple[str, ...]] = ("any",)
     # The arrays of its samples that it looks at.
     reads: ClassVar[tuple[str, ...]] = ("features",)
     # The features that it takes of pictures, unless others are named.
@@ -41,10 +43,6 @@ class Classifier(ABC):
 
     def __str__(self) -> str:
         return self.name + changed_options(self)
-
-    def for_kind(self, kind: Kind) -> "Classifier":
-        """The form that this method takes on pictures, vectors or faces."""
-        return self
 
     def default_features(self, kind: Kind) -> str:
         if kind == "faces" and not self.needs_local_features:
@@ -83,20 +81,14 @@ class Classifier(ABC):
         """What lies behind one probe's match."""
         return Workings(None if match.codes is None else match.codes[0])
 
-    def calibrate(self, gallery: Samples, refit: rejection.Refit) -> NamedArrays:
-        """What `thresholds` needs to know of the gallery that this was fitted on."""
-        return rejection.calibrate_by_refitting(gallery, refit)
+    def impostors(self, gallery: Samples, refit: Refit) -> Impostors:
+        """Samples of the gallery that this was fitted on, scored as strangers would be."""
+        return impostors_by_refitting(gallery, refit)
 
-    def thresholds(self, calibration: NamedArrays, matches: Matches, far: float) -> Floats:
-        """For each probe, the score that a share `far` of strangers would reach."""
-        return rejection.thresholds_for(calibration, matches.best, far)
-
-    def tell_of_trouble(self, gallery: Samples, calibration: NamedArrays) -> None:
-        """Give notice of what cannot work in this gallery, when it has been calibrated."""
-        if "suspect" in calibration:
-            suspect = calibration["suspect"]
-            pairs = calibration["identities"][suspect], calibration["matched"][suspect]
-            rejection.name_look_alikes(gallery.names, *pairs)
+    def priors(self, dimension: int, impostors: Impostors) -> Priors:
+        """What is expected of strangers' scores in each condition, at this dimension."""
+        # With a code, the score is the root of the margin times the concentration.
+        return [MarginPrior(2 if impostors.coded else 1, dimension)]
 
 
 class RowClassifier(Classifier):

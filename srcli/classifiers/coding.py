@@ -24,7 +24,6 @@ def match_codes(
     nonzeros = np.zeros(len(targets), np.int64)
     arrays = dictionary.atoms, dictionary.bounds, targets, scales, solution.codes
     _measure_classes(*arrays, residuals, masses, nonzeros)
-    similarities = np.maximum(1 - np.square(residuals), 0)
     residuals /= divisors
     sci = concentration(masses)
     # Each measure alone can be high by chance for a stranger; both at once seldom are.
@@ -32,7 +31,7 @@ def match_codes(
     score = lead if shape[1] == 1 else np.sqrt(lead * sci)
     # A class that is not in the code ranks first only because the others fit worse than nothing.
     score[masses[np.arange(len(masses)), residuals.argmin(axis=1)] == 0] = 0
-    known = {"similarities": similarities, "nonzeros": nonzeros, **solution._asdict()}
+    known = {"nonzeros": nonzeros, **solution._asdict()}
     return Matches.ranked(residuals, top, score=score, sci=sci, **known)
 
 

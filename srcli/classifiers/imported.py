@@ -21,6 +21,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from srcli.arrays import Floats, unit_rows
+from srcli.calibration import Impostors, MarginPrior, Priors
 from srcli.classifiers.base import Classifier
 from srcli.errors import SrcliError
 from srcli.matches import Matches
@@ -127,6 +128,10 @@ class Imported(Classifier):
         # `predict` has the last word, where it breaks a tie or disagrees with the scores.
         residuals[chosen] = np.nextafter(residuals.min(axis=1), -np.inf)
         return Matches.ranked(residuals, top, score=scores[chosen])
+
+    def priors(self, dimension: int, impostors: Impostors) -> Priors:
+        """Nothing is known of its scores, so only the impostors count."""
+        return [MarginPrior(1, dimension, weight=0)]
 
     def _scores(self, rows: Floats) -> Floats | None:
         """From 0 to 1 for each class."""

@@ -94,8 +94,9 @@ def compare(
 ) -> None:
     """Say whether two pictures show the same identity.
 
-    They are crops, or with --faces photographs, and then any face in B may be A's subject. The
-    exit status is 0 for the same identity, 1 if that is not shown, and 2 on any error.
+    They are crops, or with --faces photographs, and then any face in B may be A's subject. With
+    --vectors and --min-cosine they are files of one vector each. The exit status is 0 for the same
+    identity, 1 if that is not shown, and 2 on any error.
 
     \b
     Example:

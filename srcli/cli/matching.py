@@ -44,6 +44,12 @@ def _rejection(
             help=f"The share of strangers that may be accepted. Default: {DEFAULT_FAR}.",
         ),
     ] = None,
+    min_cosine: Annotated[
+        float | None,
+        Option(
+            metavar="C", help="Vectors and faces: accept from this cosine up, in place of --far."
+        ),
+    ] = None,
     threshold: Annotated[
         float | None, Option(metavar="SCORE", help="Accept from this score up; no calibration.")
     ] = None,

@@ -237,10 +237,14 @@ def _reading(
     ] = False,
     models: Models = None,
     skip_unreadable: Annotated[
-        bool, Option("--skip-unreadable", help="Enroll without damaged files and blank frames.")
+        bool,
+        Option(
+            "--skip-unreadable",
+            help="Enroll without damaged files, blank frames and misfiled faces.",
+        ),
     ] = False,
     allow_conflicts: Annotated[
-        bool, Option("--allow-conflicts", help="Let one picture have two labels.")
+        bool, Option("--allow-conflicts", help="Let one picture or face have two labels.")
     ] = False,
     image_shape: Annotated[
         str | None, Option(metavar="WxH", help="Array files: the shape of a flattened image.")
@@ -279,5 +283,5 @@ def _some_of_reading(*names: str) -> Group:
 # Those of them that bear on a single picture, and on samples without labels.
 _OF_A_PICTURE = "size", "crop", "grey", "faces", "models"
 _OF_ARRAYS = "vectors", "image_shape", "variables", "sample_axis", "pixel_order"
-Picturing = Annotated[dict[str, Any], _some_of_reading(*_OF_A_PICTURE)]
+Picturing = Annotated[dict[str, Any], _some_of_reading(*_OF_A_PICTURE, "vectors")]
 Unlabelled = Annotated[dict[str, Any], _some_of_reading("exclude", *_OF_A_PICTURE, *_OF_ARRAYS)]

@@ -48,6 +48,7 @@ class EvaluateOptions(RunOptions, total=False):
     far: float | None
     threshold: float | None
     no_reject: bool
+    min_cosine: float | None
     report: Report
     top: int
 
@@ -154,7 +155,10 @@ class Evaluation(Run):
         split = parse_split(DEFAULT_SPLIT if text is None else text)
         strangers = None if amount is None else Strangers.parse(str(amount))
         rejection = Rejection.parse(
-            options.get("far"), options.get("threshold"), options.get("no_reject", False)
+            options.get("far"),
+            options.get("threshold"),
+            options.get("no_reject", False),
+            options.get("min_cosine"),
         )
         picture = self._picture(grid.cells())
         samples, reading = read_samples(sources, self._reading)

@@ -69,7 +69,8 @@ class Grid:
     def cells(self, kind: Kind = "images") -> list[Cell]:
         cells = []
         for given in *self.rivals, *self.methods:
-            method = given.for_kind(kind)
+            # `auto` was read before the kind of sample was known.
+            method = parse_method(str(given), kind) if given.name == DEFAULT_METHOD else given
             own = parse_features(method.default_features(kind), 0)
             spaces = (
                 [own] if given in self.rivals and "features" not in method.reads else self.features

@@ -21,7 +21,7 @@ from srcli.evaluation.splits import Partition
 from srcli.matches import Matches
 from srcli.parallel import Workers
 from srcli.recognizer import Recipe, Recognizer
-from srcli.rejection import accepted
+from srcli.rejection import NO_THRESHOLD, accepted
 from srcli.samples import Samples
 from srcli.vision.corruption import Corruption
 
@@ -117,6 +117,7 @@ class Runner:
         classes[recognizer.gallery.classes] = truth[fold.enrolled]
         ranking = classes[matches.classes]
         own = ranking == truth[which, None]
+        matches = recognizer.scored(probes, matches, self._experiment.rejection)
         count, thresholds = len(which), self._thresholds(recognizer, matches)
         return Outcomes(
             sample=which,
@@ -129,7 +130,7 @@ class Runner:
             sci=matches.sci,
             converged=matches.converged,
             nonzeros=matches.nonzeros,
-            threshold=thresholds,
+            threshold=np.where(thresholds == NO_THRESHOLD, math.nan, thresholds),
             accepted=accepted(matches, thresholds),
             seconds=np.full(count, seconds / count),
             enrolled=np.full(count, len(fold.enrolled)),
@@ -144,7 +145,7 @@ class Runner:
             if str(error) not in self._told:
                 reporting.notice(f"no threshold: {error}")
                 self._told.add(str(error))
-        return np.full(len(matches), math.nan)
+        return np.full(len(matches), NO_THRESHOLD)
 
 
 class Measurement(NamedTuple):

@@ -28,7 +28,7 @@ def read_samples(sources: Sequence[Any], reading: ReadOptions) -> tuple[Samples,
     """Labelled samples or a gallery's, and the options that make further samples like them."""
     if is_gallery(sources):
         # What the file has fitted stays behind: it has seen the samples that will be probes.
-        contents = read_gallery(sources[0])
+        contents = edit.rated(read_gallery(sources[0]), reading)
         if not contents.samples:
             raise SrcliError(f"{sources[0]}: the gallery is empty; enroll some images first")
     else:

@@ -42,6 +42,5 @@ def parse_features(text: str, seed: int) -> Features:
 
 def features_from(settings: Mapping[str, Any]) -> Features:
     """The features whose `settings` these are."""
-    if settings["name"] not in FEATURES:
-        raise unknown("features", settings["name"], FEATURES)
-    return FEATURES[settings["name"]](settings["dimension"], settings["seed"])
+    dimension = f":{settings['dimension']}" if settings["dimension"] else ""
+    return parse_features(f"{settings['name']}{dimension}", settings["seed"])

@@ -92,6 +92,10 @@ class Features(ABC):
         """The arrays that `transform` needs. The dimension must be set."""
         return {}
 
+    def fits(self, fitted: NamedArrays, samples: Samples) -> bool:
+        """Whether stored arrays have the form that `fit` gives for such samples."""
+        return True
+
     @abstractmethod
     def transform(self, fitted: NamedArrays, samples: Samples) -> Floats:
         """One float32 row a sample."""
@@ -108,6 +112,11 @@ class Projection(Features):
 
     def fit(self, samples: Samples) -> NamedArrays:
         return {"basis": self.basis(samples).astype("float32", copy=False)}
+
+    def fits(self, fitted: NamedArrays, samples: Samples) -> bool:
+        basis = fitted.get("basis", np.zeros(0))
+        shaped = basis.shape[1:] == (samples.length,) and len(basis) % self.views == 0
+        return shaped and basis.dtype == np.float32 and bool(basis.any() & np.isfinite(basis).all())
 
     def transform(self, fitted: NamedArrays, samples: Samples) -> Floats:
         # The mean is left in: brighter light must scale a vector, not move it off its subspace.

@@ -7,7 +7,7 @@ from typing import Unpack
 from srcli.answers import Answer, Ranked
 from srcli.errors import SrcliError
 from srcli.gallery.gallery import Gallery
-from srcli.gallery.options import Matching
+from srcli.gallery.options import Matching, MatchOptions
 from srcli.io.options import Source, as_sources
 
 
@@ -33,14 +33,19 @@ def compare(first: Source, second: Source, **options: Unpack[Matching]) -> Answe
         ) from None
     if enrolled.images > 1:
         raise SrcliError(
-            f"{names[0]} holds {enrolled.images:,} samples; compare takes two pictures"
+            f"{names[0]} holds {enrolled.images:,} samples; compare takes one on each side"
+        )
+    if enrolled.info.kind == "vectors" and MatchOptions.parse(options).rejection.far is not None:
+        raise SrcliError(
+            "two vectors cannot show how alike strangers are; give `min_cosine`, the cosine from "
+            "which your embedder's vectors are of one identity"
         )
     answers = gallery.verify("first", [second])
     for answer in answers:
         if answer.error is not None:
             raise SrcliError(f"{answer.probe}: {answer.error}")
     if (count := sum(not answer.sequel for answer in answers)) > 1:
-        raise SrcliError(f"{names[1]} holds {count:,} samples; compare takes two pictures")
+        raise SrcliError(f"{names[1]} holds {count:,} samples; compare takes one on each side")
     best = max(answers, key=lambda answer: (answer.accepted, answer.score or 0))
     ranking = tuple(Ranked(names[0], each.residual) for each in best.ranking)
     label = names[0] if best.accepted else None

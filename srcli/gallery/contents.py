@@ -11,7 +11,7 @@ from srcli.io.options import ReadOptions
 from srcli.samples import Kind, Samples
 from srcli.vision.geometry import Crop, Size
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +79,11 @@ class Contents:
             length=None if rows is None else rows.shape[1],
             embedder=(self.settings.embedder or {}).get("name"),
         )
+
+    @property
+    def unrated(self) -> bool:
+        """Whether its faces lack their poorness, as in format version 2."""
+        return self.samples.kind == "faces" and "poorness" not in self.samples.arrays
 
     def reading(self, given: ReadOptions) -> ReadOptions:
         """The options that make further samples like these."""

@@ -12,6 +12,7 @@ from srcli.arrays import Flags
 from srcli.errors import SrcliError, unknown
 from srcli.gallery.contents import Contents, Settings, fixed_at_creation
 from srcli.gallery.fitting import after_enroll, refit_all
+from srcli.inspection.conflicts import without_misfiled_faces
 from srcli.io.folders import storable
 from srcli.io.labels import unified
 from srcli.io.loading import load_labelled
@@ -22,8 +23,8 @@ from srcli.vision.models import Models
 
 def created(sources: Sequence[Path | NDArray[Any]], options: ReadOptions) -> Contents:
     """A new gallery of these samples, with nothing fitted yet."""
-    samples = load_labelled(sources, options)
-    samples = extended(samples.select(slice(0)), samples, options.allow_conflicts)
+    new = load_labelled(sources, options)
+    samples = _extended(new.select(slice(0)), new, options)
     embedder = Models.find(options.models).record if options.faces else None
     return Contents(samples, Settings(options.crop, options.grey, embedder))
 
@@ -33,9 +34,30 @@ def enrolled(
 ) -> Contents:
     if options.grey and not contents.settings.grey:
         raise fixed_at_creation("keeps colour", "grey")
+    if contents.unrated:
+        contents = refit_all(rated(contents, options))
     new = load_labelled(sources, contents.reading(options), contents.samples)
-    return after_enroll(
-        replace(contents, samples=extended(contents.samples, new, options.allow_conflicts))
+    return after_enroll(replace(contents, samples=_extended(contents.samples, new, options)))
+
+
+def _extended(old: Samples, new: Samples, options: ReadOptions) -> Samples:
+    samples = extended(old, new, options.allow_conflicts)
+    if samples.kind != "faces" or options.allow_conflicts:
+        return samples
+    return without_misfiled_faces(samples, len(old), options.skip_unreadable)
+
+
+def rated(contents: Contents, options: ReadOptions) -> Contents:
+    """The gallery with the poorness of its faces, which takes their embedder if it lacks that."""
+    if not contents.unrated:
+        return contents
+    from srcli.io import photographs
+
+    models = photographs.models_for(contents.reading(options))
+    # The calibrations keep their settings, but no longer hold.
+    stale = {name: replace(each, arrays={}) for name, each in contents.calibrations.items()}
+    return replace(
+        contents, samples=photographs.rated(contents.samples, models), calibrations=stale
     )
 
 

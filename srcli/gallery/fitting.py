@@ -7,13 +7,15 @@ from dataclasses import replace
 import numpy as np
 
 from srcli import reporting
+from srcli.arrays import NamedArrays
+from srcli.calibration import FEWEST_IDENTITIES, Calibration
 from srcli.errors import SrcliError
 from srcli.features import features_from, parse_features
 from srcli.features.base import Features, Space
 from srcli.gallery.contents import Contents, Fitted
+from srcli.inspection.notices import notice_problems
 from srcli.memory import check_feature_memory
 from srcli.recognizer import Recipe, Recognizer
-from srcli.rejection import FEWEST_IDENTITIES
 from srcli.samples import Kind
 
 # What was fitted on so many samples serves until they, or the identities, grow by these factors.
@@ -23,11 +25,13 @@ _LARGE, _MORE_SAMPLES, _MORE_IDENTITIES = 500, 1.1, 1.05
 def recognizer_for(contents: Contents, recipe: Recipe) -> Recognizer:
     """A recognizer with whatever the gallery stores for it, read now."""
     alike = recipe, replace(recipe, features=recipe.features.sized(contents.samples))
-    spaces = (contents.features.get(each.features.stored_name) for each in alike)
+    spaces = (_fitted_features(contents, each.features) for each in alike)
     calibrations = (_calibration(contents, each) for each in alike)
-    stored = (next(filter(None, found), None) for found in (spaces, calibrations))
     return Recognizer(
-        contents.samples, recipe, *(dict(each.arrays) if each else None for each in stored)
+        contents.samples,
+        recipe,
+        next((arrays for arrays in spaces if arrays is not None), None),
+        next(filter(None, calibrations), None),
     )
 
 
@@ -49,9 +53,9 @@ def store_calibration(contents: Contents, recipe: Recipe) -> Contents:
         return contents
     revision = np.array([recipe.method.revision])
     recognizer = recognizer_for(contents, recipe)
-    arrays = {**recognizer.calibration, "revision": revision}
+    arrays = {**recognizer.calibration.arrays, "revision": revision}
     if recipe == Recipe.parse(None, None, kind=contents.samples.kind):
-        recognizer.classifier.tell_of_trouble(contents.samples, arrays)
+        notice_problems(recognizer)
     fitted = Fitted(arrays, len(contents.samples), recipe.settings)
     return replace(contents, calibrations={**contents.calibrations, recipe.name: fitted})
 
@@ -89,11 +93,32 @@ def refit_all(contents: Contents) -> Contents:
     return _refit(contents, keep=lambda _, fitted: False)
 
 
-def _calibration(contents: Contents, recipe: Recipe) -> Fitted | None:
+def _fitted_features(contents: Contents, features: Features) -> NamedArrays | None:
+    if (fitted := contents.features.get(features.stored_name)) is None:
+        return None
+    arrays = dict(fitted.arrays)
+    if not features.fits(arrays, contents.samples):
+        raise _damaged(f"features '{features.stored_name}'", str(features))
+    return arrays
+
+
+def _calibration(contents: Contents, recipe: Recipe) -> Calibration | None:
     """The stored one, unless another revision of the method made it."""
     fitted = contents.calibrations.get(recipe.name)
-    current = fitted and np.array_equal(fitted.arrays.get("revision", []), [recipe.method.revision])
-    return fitted if current else None
+    if not (fitted and np.array_equal(fitted.arrays.get("revision", []), [recipe.method.revision])):
+        return None
+    try:
+        return Calibration.from_arrays(fitted.arrays, len(recipe.method.conditions))
+    except ValueError:
+        renewal = f"{recipe.features} `method` {recipe.method}"
+        raise _damaged(f"calibration '{recipe.name}'", renewal) from None
+
+
+def _damaged(what: str, renewal: str) -> SrcliError:
+    return SrcliError(
+        f"the gallery's stored {what} is damaged; make it again with: "
+        f"srcli features GALLERY {renewal}"
+    )
 
 
 def _refit(contents: Contents, keep: Callable[[str, Fitted], bool]) -> Contents:

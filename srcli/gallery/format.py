@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from srcli.errors import SrcliError
 from srcli.gallery.contents import FORMAT_VERSION, Contents, Fitted, Info, Settings
-from srcli.samples import Samples
+from srcli.samples import Kind, Samples
 from srcli.vision.geometry import Crop
 
 FORMAT = b"srcli-gallery"
@@ -32,9 +32,13 @@ _ARRAYS: dict[str, tuple[str, int, list[type]]] = {
     "vector": ("images/vectors", 2, []),
     "embedding": ("images/embeddings", 2, [np.float32]),
     "covered": ("images/covered", 3, [np.float16]),
-    "clarity": ("images/clarity", 1, [np.float32]),
+    "poorness": ("images/poorness", 1, [np.float32]),
     "coincidence": ("images/coincidence", 1, [np.float32]),
 }
+# Each face is embedded under sunglasses, a mask and two pictures.
+_COVERS = 4
+_FEATURES_FORM = {"name": str, "dimension": int, "seed": int}
+_RECIPE_FORM = {"method": {"name": str}, "features": _FEATURES_FORM}
 _TEXTS = "images/labels", "images/sources"
 # File names may hold bytes that are not UTF-8; these pass through unchanged.
 _UNDECODABLE = "surrogateescape"
@@ -64,6 +68,7 @@ def open_gallery(path: Path) -> Iterator[Contents]:
     with _open(path) as file:
         with _refusing_damage(path):
             contents = _contents(path, file, _read_array)
+            _check_values(contents.samples)
         yield contents
 
 
@@ -154,11 +159,12 @@ def _contents(path: Path, file: h5py.File, read: Callable[[h5py.Dataset], Any]) 
     version, crop = int(file.attrs["format_version"]), Crop(*file.attrs["crop"].tolist())
     # Version 1 had no colour, and its ids hold only while that stays so.
     settings = json.loads(file.attrs["settings"]) if version > 1 else {"grey": True}
+    _check_settings(settings, crop, samples.kind)
     return Contents(
         samples,
         Settings(None if crop == _NO_CROP else crop, **settings),
-        _read_fitted(path, file["features"]),
-        _read_fitted(path, file["calibrations"]),
+        _read_fitted(path, file["features"], _FEATURES_FORM),
+        _read_fitted(path, file["calibrations"], _RECIPE_FORM),
         version,
     )
 
@@ -166,15 +172,42 @@ def _contents(path: Path, file: h5py.File, read: Callable[[h5py.Dataset], Any]) 
 def _check_shapes(arrays: Mapping[str, h5py.Dataset], count: int, sources: int) -> None:
     if ("grey" in arrays) == ("vector" in arrays) or sources != count:
         raise ValueError("/images is incomplete")
-    if len(arrays.keys() & {"embedding", "covered", "clarity", "coincidence"}) not in (0, 4):
+    if len(arrays.keys() & {"embedding", "covered", "coincidence"}) not in (0, 3):
         raise ValueError("/images has only part of what faces need")
     for name, dataset in arrays.items():
         _, axes, types = _ARRAYS[name]
         fits = dataset.dtype in types if types else dataset.dtype.kind in "biuf"
         if name == "colour":
             fits &= dataset.shape == (*arrays["grey"].shape, 3)
+        if name == "covered":
+            fits &= dataset.shape[1:] == (_COVERS, arrays["embedding"].shape[-1])
         if not fits or dataset.ndim != axes or len(dataset) != count or 0 in dataset.shape[1:]:
             raise ValueError(f"{dataset.name} does not have an entry of its kind for each label")
+
+
+def _check_values(samples: Samples) -> None:
+    for name, values in samples.arrays.items():
+        # The extremes are NaN if any value is, and need no second array.
+        if values.dtype.kind == "f" and values.size:
+            least, most = values.min(), values.max()
+            in_range = {"coincidence": 0 < least <= most < 1, "poorness": least >= 0}
+            if not (np.isfinite([least, most]).all() and in_range.get(name, True)):
+                raise ValueError(f"/{_ARRAYS[name][0]} holds a value that is out of range")
+
+
+def _check_settings(settings: Mapping[str, Any], crop: Crop, kind: Kind) -> None:
+    if not (0 <= crop.left < crop.right <= 1 and 0 <= crop.top < crop.bottom <= 1):
+        raise ValueError("its crop is no region of a picture")
+    form = {"name": str, "fingerprint": str}
+    if not _has_form(settings, {"grey": bool, **({"embedder": form} if kind == "faces" else {})}):
+        raise ValueError("its settings are of the wrong form")
+
+
+def _has_form(value: Any, form: Any) -> bool:
+    """A form is a type, or a dictionary of the keys that are needed and their forms."""
+    if not isinstance(form, dict):
+        return type(value) is form
+    return isinstance(value, dict) and all(_has_form(value.get(key), form[key]) for key in form)
 
 
 def _write_fitted(parent: h5py.Group, stored: Mapping[str, Fitted]) -> None:
@@ -186,15 +219,15 @@ def _write_fitted(parent: h5py.Group, stored: Mapping[str, Fitted]) -> None:
             _write_array(group, key, values)
 
 
-def _read_fitted(path: Path, parent: h5py.Group) -> dict[str, Fitted]:
-    return {
-        name: Fitted(
-            _ArraysOnDisk(path, group),
-            int(group.attrs["image_count"]),
-            json.loads(group.attrs.get("settings", "{}")),
-        )
-        for name, group in parent.items()
-    }
+def _read_fitted(path: Path, parent: h5py.Group, form: Mapping[str, Any]) -> dict[str, Fitted]:
+    stored = {}
+    for name, group in parent.items():
+        # Version 1 has only the name.
+        settings = json.loads(group.attrs.get("settings", "{}"))
+        if settings != {} and not _has_form(settings, form):
+            raise ValueError(f"{group.name} has settings of the wrong form")
+        stored[name] = Fitted(_ArraysOnDisk(path, group), int(group.attrs["image_count"]), settings)
+    return stored
 
 
 def _write_array(group: h5py.Group, name: str, values: NDArray[Any]) -> None:

@@ -116,20 +116,22 @@ class Gallery:
         """
         if not (features or method):
             raise SrcliError("name the features to store, such as eigen:120, or give `method`")
-        spaces, names = [parse_features(text, seed) for text in features], []
+        spaces = [parse_features(text, seed) for text in features]
+        names: list[str] = []
 
         def store(contents: Contents) -> Contents:
             kind = self._storage.filled(contents).samples.kind
             if kind == "faces" and any(space.name == "embedding" for space in spaces):
-                contents = edit.embedded(
-                    contents, Models.find(models or self._options.get("models"))
-                )
+                contents = edit.embedded(contents, Models.find(reading.models))
+            if contents.unrated:
+                contents = fitting.refit_all(edit.rated(contents, reading))
             texts: Sequence[str | None] = features or (None,)
             recipes = [Recipe.parse(m, text, seed, kind) for m in listed(method) for text in texts]
             names.extend([space.stored_name for space in spaces] + [each.name for each in recipes])
             return fitting.refitted(contents, spaces, recipes)
 
-        with self._working({"jobs": jobs}):
+        given: Options = {"jobs": jobs, "models": models or self._options.get("models")}
+        with self._working(given) as reading:
             self._storage.update(store)
         return list(dict.fromkeys(names))
 
@@ -186,8 +188,8 @@ class Gallery:
         """The samples that look mislabelled, repeated or badly cropped."""
         from srcli.inspection.audit import audit
 
-        with self._open(options) as contents:
-            return audit(self._storage.filled(contents).samples)
+        with self._working(options) as reading, self._storage.open(reading) as contents:
+            return audit(edit.rated(self._storage.filled(contents), reading).samples)
 
     def sheet(
         self,

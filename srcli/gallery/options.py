@@ -27,6 +27,7 @@ class Matching(Options, total=False):
     far: float | None
     threshold: float | None
     no_reject: bool
+    min_cosine: float | None
     top: int | None
     scheduler: str | None
     # Folders for copies: of the photographs with boxes and names, and of the probes by label.
@@ -63,7 +64,10 @@ class MatchOptions:
             options.get("features"),
             options.get("seed", 0),
             Rejection.parse(
-                options.get("far"), options.get("threshold"), options.get("no_reject", False)
+                options.get("far"),
+                options.get("threshold"),
+                options.get("no_reject", False),
+                options.get("min_cosine"),
             ),
             top or DEFAULT_TOP,
             options.get("scheduler"),

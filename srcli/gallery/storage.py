@@ -67,6 +67,7 @@ class Storage:
         self._last = last = None  # Two need not fit in memory together.
         with self.open(reading) as contents:
             recipe = Recipe.parse(method, features, seed, self.filled(contents).samples.kind)
+            contents = edit.rated(contents, reading)
             recognizer = fitting.recognizer_for(contents, recipe)
         snapshot = Snapshot(version, Contents(contents.samples, contents.settings), recognizer)
         self._last = key, snapshot

@@ -9,12 +9,14 @@ import numpy as np
 from srcli import parallel
 from srcli.answers import face_places
 from srcli.arrays import Floats, Ints, unit_rows
-from srcli.classifiers.auto.cascade import Auto
+from srcli.classifiers.auto.crops import GradientVoting
 from srcli.errors import SrcliError
 from srcli.features import parse_features
 from srcli.features.colour import histograms, in_colour, thumbnails
-from srcli.grouping.links import picture_links, vector_links
-from srcli.grouping.merging import PICTURES, VECTORS, merge_by_links, merge_by_means
+from srcli.features.embeddings import SAME_PERSON, quality
+from srcli.grouping.links import picture_links
+from srcli.grouping.merging import PICTURES, merge_by_links, merge_by_means
+from srcli.grouping.vectors import group_vectors
 from srcli.inspection.duplicates import originals
 from srcli.inspection.sorting import Sorter, check_room_for_groups, sort_groups
 from srcli.io.loading import Unread, read_probes
@@ -22,10 +24,6 @@ from srcli.io.options import PathLike, Reading, ReadOptions, Sources, as_path, a
 from srcli.memory import check_memory
 from srcli.samples import Samples
 
-# The mean cosine at which two groups of faces are one, as a multiple of the embedder's threshold.
-_SAME_PERSON = 1.35
-# Blurred and half-hidden faces are all alike. By their clarity, their cosines count this much.
-_TRUST = (0.85, 0.91), (0.7, 1)
 # Pictures that are copies in grey must overlap this much in colour.
 _SAME_COLOURS = 0.9
 
@@ -75,9 +73,11 @@ def group(
         if readable := [run for run in runs if isinstance(run, Samples)]:
             samples = _joined(readable)
             if options.faces:
-                from srcli.io.photographs import clarities, models_for
+                from srcli.io.photographs import clarities, models_for, rated
 
-                samples = samples.with_arrays(clarity=clarities(samples, models_for(options)))
+                samples = rated(samples, models := models_for(options))
+                if into is not None:
+                    samples = samples.with_arrays(clarity=clarities(samples, models))
             sorter = None if into is None else Sorter(as_path(into), samples)
             numbers = _numbered(samples, groups)
             if sorter:
@@ -162,12 +162,12 @@ def _groups(samples: Samples, wanted: int | None) -> Ints:
         rows, alone = samples.arrays["embedding"], np.arange(len(samples))
         if wanted:
             return merge_by_means(rows, alone, wanted)
-        rows = rows * np.interp(samples.arrays["clarity"], *_TRUST).astype(np.float32)[:, None]
-        return merge_by_means(rows, alone, None, _SAME_PERSON * samples.arrays["coincidence"][0])
+        least = SAME_PERSON * samples.arrays["coincidence"][0]
+        return merge_by_means(rows * quality(samples)[:, None], alone, None, least)
     if samples.kind == "vectors":
-        groups = merge_by_links(vector_links(unit_rows(samples.rows())), wanted, VECTORS)
+        groups = group_vectors(unit_rows(samples.rows()), wanted)
     else:
-        check_memory(Auto(), parse_features("pixels", 0), samples, stored=False)
+        check_memory(GradientVoting(), parse_features("pixels", 0), samples, stored=False)
         links = picture_links(samples, samples.arrays.get("histogram"))
         groups = merge_by_links(links, wanted, PICTURES)
     if wanted and groups.max() >= wanted:  # No link leads from one of them to another.

@@ -25,6 +25,8 @@ _NEIGHBOURS, _VECTOR_NEIGHBOURS, _LINKED = 32, 16, 12
 _RIDGE = 0.3
 # A picture with no neighbour this close in detail is coded again, on others moved into line.
 _IN_LINE, _SEARCHED, _MOVED_PART = 0.3, 256, 2 / 3
+# What unrelated pictures get. The similarities below are counted from it.
+_UNRELATED = 0.15
 # The similarity that strangers seldom pass. Where kin are very alike, so are strangers: it rises
 # to this share of a usual picture's best, up to a limit. A link has its full weight a little above.
 _STRANGERS, _OF_BEST, _LOOK_ALIKES, _RAMP = 0.37, 0.4, 0.6, 0.1
@@ -64,6 +66,7 @@ def picture_links(samples: Samples, colours: Floats | None) -> csr_array:
     others, shares, similarities = zip(*(each for run in runs for each in run), strict=True)
     one = np.repeat(np.arange(count), list(map(len, others)))
     other, share, similarity = map(np.concatenate, (others, shares, similarities))
+    similarity = (similarity - _UNRELATED).clip(0)
     if colours is not None:
         # Colour counts against a link as far as it differs more than is usual along the links.
         overlaps = np.concatenate([colours[own] @ colours[at] for at, own in enumerate(others)])

@@ -61,7 +61,7 @@ def merge_by_links(links: csr_array, wanted: int | None, need: Need) -> Ints:
         claims = outward**0.5 * sizes**1.5
         joined = _round(one, other, weights / (claims[one] * claims[other]), sizes, spare)
         clusters = joined[clusters]
-        totals, inner = (_members(joined).T @ each for each in (totals, inner))
+        totals, inner = (membership(joined).T @ each for each in (totals, inner))
         whole = np.where(np.bincount(joined) > 1, evident.any(), np.bincount(joined, whole) > 0)
         graph = _contracted(graph, joined)
         # A group is named after one of its samples.
@@ -73,7 +73,7 @@ def merge_by_links(links: csr_array, wanted: int | None, need: Need) -> Ints:
 
 def merge_by_means(rows: Floats, groups: Ints, wanted: int | None, least: float = -np.inf) -> Ints:
     """Average linkage: merge groups of unit rows while their mean cosine reaches `least`."""
-    sums, live = _members(groups).T @ rows, np.arange(groups.max() + 1)
+    sums, live = membership(groups).T @ rows, np.arange(groups.max() + 1)
     while len(live) > 1 and (spare := len(sums) - (wanted or 1)) > 0:
         means = sums[live] / np.bincount(groups)[live, None].astype(rows.dtype)
         nearest = near_neighbours(means, 1)[:, 0]
@@ -81,7 +81,7 @@ def merge_by_means(rows: Floats, groups: Ints, wanted: int | None, least: float 
         close = cosines >= least
         one, other = live[close], live[nearest[close]]
         joined = _round(one, other, cosines[close], np.ones(len(sums), int), spare)
-        groups, sums = joined[groups], _members(joined).T @ sums
+        groups, sums = joined[groups], membership(joined).T @ sums
         # A merge brings no group nearer to a third, so one without a partner is finished.
         live = np.union1d(joined[one], joined[other])
     return groups
@@ -119,7 +119,7 @@ def _contracted(graph: coo_array, joined: Ints) -> coo_array:
 def _settled(links: csr_array, groups: Ints) -> Ints:
     """Early merges rest on little. Move samples that are clearly more linked elsewhere."""
     for _ in range(_ROUNDS_OF_MOVES):
-        pulls = (links @ _members(groups)).tocoo()
+        pulls = (links @ membership(groups)).tocoo()
         pulls.data[pulls.col == groups[pulls.row]] *= _CLEARLY
         strongest = pulls.data == pulls.max(axis=1).toarray().ravel()[pulls.row]
         moved = groups.copy()
@@ -134,6 +134,6 @@ def _settled(links: csr_array, groups: Ints) -> Ints:
     return groups
 
 
-def _members(groups: Ints) -> csr_array:
+def membership(groups: Ints) -> csr_array:
     """(samples, groups), with a one where the sample belongs."""
     return csr_array((np.ones(len(groups), np.float32), (np.arange(len(groups)), groups)))

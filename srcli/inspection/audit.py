@@ -1,28 +1,27 @@
 """Find enrolled images that look duplicated, badly cropped or mislabelled."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from srcli.arrays import Floats, Ints, unit_rows
-from srcli.classifiers.auto.cascade import Auto
-from srcli.features.embeddings import unlike_their_label
+from srcli.classifiers.auto.crops import GradientVoting
+from srcli.features.embeddings import is_poor, unlike_their_label
 from srcli.inspection.duplicates import originals
 from srcli.inspection.neighbours import near_neighbours
+from srcli.rejection import DEFAULT_FAR
 from srcli.samples import Samples
 
 _NEIGHBOURS = 3
 _SAME_VECTOR = 0.99999
 # An outline is out of place if its likeness to the nearest is under this share of the usual.
 _UNLIKE = 0.7
-# The score from which another label is worth naming: about what one stranger in 100 reaches.
-_CONVINCING = 0.085
 # That an image fails to match its own label says something only where this share at most do.
 _RARE = 0.02
 
 
-Problem = Literal["duplicate", "badly cropped", "mislabelled", "unmatched"]
+Problem = Literal["duplicate", "badly cropped", "poor", "mislabelled", "unmatched"]
 
 
 class Finding(NamedTuple):
@@ -54,9 +53,11 @@ def audit(samples: Samples) -> list[Finding]:
         one = samples.select(slice(index, index + 1))
         return one.ids[0], one.labels[0], one.sources[0]
 
+    suspects: Iterable[_Suspect]
     if len(samples) < 2:
-        return []
-    suspects = _among_pictures(samples) if samples.kind == "images" else _among_rows(samples)
+        suspects = [_Suspect("poor", 0, None)] if is_poor(samples).any() else []
+    else:
+        suspects = _among_pictures(samples) if samples.kind == "images" else _among_rows(samples)
     return [
         Finding(problem, *described(image), *described(like), (image, like))
         for problem, image, like in sorted(suspects, key=lambda suspect: suspect.image)
@@ -64,16 +65,19 @@ def audit(samples: Samples) -> list[Finding]:
 
 
 def _among_rows(samples: Samples) -> Iterator[_Suspect]:
-    """Rows that repeat an earlier one, lie among another label's, or are a stranger's face."""
-    rows = unit_rows(samples.arrays["embedding"] if samples.kind == "faces" else samples.rows())
+    """Rows that repeat an earlier one, lie among another label's, or are poor or strange faces."""
+    rows = unit_rows(samples.descriptions())
     near, classes = near_neighbours(rows, _NEIGHBOURS), samples.classes
     counts = np.bincount(classes)
     # Only an embedder says how alike strangers are.
     strange = unlike_their_label(samples) if samples.kind == "faces" else np.zeros(len(rows), bool)
+    poor = is_poor(samples)
     for image, others in enumerate(near.tolist()):
         nearest, theirs = others[0], classes[others[: counts[classes[others[0]]]]]
         if nearest < image and rows[image] @ rows[nearest] > _SAME_VECTOR:
             yield _Suspect("duplicate", image, nearest)
+        elif poor[image]:
+            yield _Suspect("poor", image, None)
         elif counts[classes[image]] > 1 and set(theirs) == {theirs[0]} != {classes[image]}:
             yield _Suspect("mislabelled", image, nearest)
         elif strange[image]:
@@ -81,7 +85,7 @@ def _among_rows(samples: Samples) -> Iterator[_Suspect]:
 
 
 def _among_pictures(images: Samples) -> list[_Suspect]:
-    auto = Auto().fit(images)
+    auto = GradientVoting().fit(images)
     index = auto.index_
     outlines = index.views.outline[np.argsort(index.order)]
     near = near_neighbours(outlines, _NEIGHBOURS)
@@ -112,7 +116,7 @@ def _outliers(outlines: Floats, nearest: Ints) -> Iterator[_Suspect]:
 
 
 def _mislabelled(
-    images: Samples, auto: Auto, suspects: Ints, outlines: Floats
+    images: Samples, auto: GradientVoting, suspects: Ints, outlines: Floats
 ) -> Iterator[_Suspect]:
     """Those of the suspects that the rest of the gallery does not know by their label."""
     if not len(suspects):
@@ -121,9 +125,10 @@ def _mislabelled(
     matches = auto.match_enrolled(images, suspects, alone)
     best, scores = matches.best, matches.score
     wrong = best != images.classes[suspects]
-    rare = np.sum(wrong & (scores < _CONVINCING)) <= max(_RARE * len(images), 1)
+    convincing = auto.scoring.prior.expected.threshold(DEFAULT_FAR)
+    rare = np.sum(wrong & (scores < convincing)) <= max(_RARE * len(images), 1)
     for image, label, score in zip(suspects[wrong], best[wrong], scores[wrong], strict=True):
-        if score >= _CONVINCING:
+        if score >= convincing:
             members = np.flatnonzero(images.classes == label)
             like = members[np.argmax(outlines[members] @ outlines[image])]
             yield _Suspect("mislabelled", int(image), int(like))

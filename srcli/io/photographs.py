@@ -28,6 +28,7 @@ from srcli.vision import faces
 from srcli.vision.detect import detect, find_faces
 from srcli.vision.geometry import Size
 from srcli.vision.models import FACE_SIDE, Models
+from srcli.vision.poor_faces import poorness
 
 _FACE = Size(FACE_SIDE, FACE_SIDE)
 # The cosine that settles which face is a label's, as a multiple of the embedder's threshold.
@@ -144,12 +145,18 @@ def for_gallery(samples: Samples, models: Models) -> Samples:
     rows = np.empty((0, 2 + len(faces.COVERS), models.length), np.float32)
     rows = np.concatenate([rows, *reporting.in_batches(embed, len(samples), 8, "Embedding")])
     arrays = {name: samples.arrays[name] for name in ("grey", "colour") if name in samples.arrays}
+    embeddings = unit_rows(rows[:, 0] + rows[:, 1])
     return replace(samples, arrays=arrays).with_arrays(
-        embedding=unit_rows(rows[:, 0] + rows[:, 1]),
-        clarity=clarities(samples, models),
+        embedding=embeddings,
+        poorness=poorness(embeddings, models),
         covered=rows[:, 2:].astype(np.float16),
         coincidence=np.full(len(samples), models.threshold, np.float32),
     )
+
+
+def rated(samples: Samples, models: Models) -> Samples:
+    """The faces with their poorness."""
+    return samples.with_arrays(poorness=poorness(samples.arrays["embedding"], models))
 
 
 def clarities(samples: Samples, models: Models) -> Floats:
@@ -253,6 +260,8 @@ def _found(shot: Shot, options: ReadOptions, models: Models) -> Found | Unread:
 
 def _embedding(face: NDArray[np.uint8], hidden: bool, models: Models) -> Floats:
     """A face that may be partly hidden gets a second view."""
+    # Sunglasses hide much, yet leave the detector sure.
+    hidden = hidden or faces.has_dark_glasses(face)
     return unit_rows(
         models.embed([face, faces.stepped_back(face)] if hidden else [face]).sum(axis=0)
     )

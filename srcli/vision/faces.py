@@ -28,6 +28,8 @@ TEMPLATE = (0.5 + 0.5j) + np.array(
 COVERS = "sunglasses", "mask", "picture", "picture"
 # The ratio of areas that makes a face a bystander's.
 _DWARFING = 2.5
+# About one bare face in 100 has eyes under this share of its cheeks' brightness.
+_DARK_GLASSES = 0.35
 _PATCH = 32
 # Replacing a twentieth of the pixels gives about this share of spikes.
 _NOISY = 0.04
@@ -86,6 +88,13 @@ def evident_subject(boxes: Floats, frame: Size) -> int | None:
     others = np.arange(len(boxes)) != (first := int(weights.argmax()))
     dwarfed = (areas[others] <= areas[first] / _DWARFING) & (weights[others] <= weights[first] / 3)
     return first if dwarfed.all() else None
+
+
+def has_dark_glasses(face: NDArray[np.uint8]) -> bool:
+    """Whether an aligned face is far darker about the eyes than across the cheeks."""
+    green = face[..., 1]
+    eyes, cheeks = np.hstack([green[46:60, 28:48], green[46:60, 64:84]]), green[68:82, 30:82]
+    return bool(np.median(eyes) < _DARK_GLASSES * np.median(cheeks))
 
 
 def stepped_back(face: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from srcli import Gallery
-from srcli.classifiers.auto.cascade import Auto
+from srcli.classifiers.auto.crops import GradientVoting
 from srcli.classifiers.auto.voting import Tally
 from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
@@ -112,7 +112,7 @@ def test_colour_never_brings_back_a_hidden_identity(faces):
     colour = np.concatenate([painted(faces[k, :3], t) for k, t in enumerate((RED, BLUE, GREEN))])
     grey = 257 * faces[:3, :3].reshape(9, 48, 42).astype(np.uint16)
     images = Samples({"grey": grey, "colour": colour}, tuple("aaabbbccc"), ("",) * 9)
-    matches = Auto().fit(images).match_enrolled(images, np.arange(9), images.classes)
+    matches = GradientVoting().fit(images).match_enrolled(images, np.arange(9), images.classes)
     assert not (matches.best == images.classes).any()
 
 

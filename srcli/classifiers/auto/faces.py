@@ -3,19 +3,19 @@
 Each enrolled face is also embedded under painted sunglasses, a mask and pictures. That shows how
 each kind of cover moves an embedding, and the directions that it moves in are then discounted
 (whitening). Where the embedding leaves two identities level, the pixels decide.
+
+    score = cosine with the leader - 0.5 * mean cosine with its three closest rivals
 """
 
-import math
 from dataclasses import dataclass, replace
-from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 
-from srcli import rejection, reporting
-from srcli.arrays import Floats, Images, Ints, NamedArrays, unit_rows
+from srcli.arrays import Floats, Images, Ints, row_norms, unit_rows
+from srcli.calibration import MOST_IMPOSTORS, Impostors, Prior, Priors, Refit, in_turns, level
 from srcli.classifiers.base import Classifier
-from srcli.features.embeddings import unlike_their_label
+from srcli.features.embeddings import quality
 from srcli.features.gradients import direction_fields, pooled_harmonics
 from srcli.matches import Matches, Workings, closest
 from srcli.samples import Samples
@@ -30,45 +30,68 @@ _FACES_TO_LEARN_FROM = 4096
 # Identities are level within this much of the leader; so many of them, and of their faces, count.
 _LEVEL, _RIVALS, _FACES_A_RIVAL = 0.05, 4, 3
 _PIXEL_WEIGHT = 0.4
-# In deviations of the cosine between strangers: how much higher it is for those who share a camera,
-# a light or a mask; and above which two labels are one person.
-_SHARED_CONDITIONS, _ONE_PERSON = 1.7, 5.6
-# The detector's score for a plain, frontal face.
-_CLEAR = 0.9
-_PAIRS_FROM = 2048
+_COHORT, _COHORT_WEIGHT = 3, 0.5
+# The best of n faces gains this much times log(n) by luck, as a share of the embedder's threshold.
+_LUCK = 0.16
+# The chance that unrelated directions reach a cosine c falls as a power of 1 - c^2.
+_POWER = 2
 
 
-def _deviations(chance: float) -> float:
-    """How far above its mean a normal variable gets with this chance."""
-    return -NormalDist().inv_cdf(max(chance, 1e-300))
+@dataclass(frozen=True)
+class FacePrior:
+    """The tail of strangers who may share a member's camera and light.
+
+    `python -m benchmarks.rejection.fit` chooses the constants.
+    """
+
+    # As multiples of the level of the embedder's own threshold.
+    start: float = 1.1
+    excess: float = 0.18
+    covered_start: float = 1
+    start_weight: float = 6
+    excess_weight: float = 20
+
+    def at(self, threshold: float) -> Priors:
+        """For each condition, given the embedder's threshold."""
+        unit, weights = float(level(threshold, _POWER)), (self.start_weight, self.excess_weight)
+        starts = self.start, self.covered_start, self.covered_start
+        return [Prior(_POWER, start * unit, self.excess * unit, *weights) for start in starts]
 
 
 @dataclass(frozen=True)
 class _Metric:
-    """A whitening, with the gallery's faces and each identity's mean as unit rows under it."""
+    """A whitening, with the gallery's faces and each identity's mean under it.
+
+    The rows have unit length, or less for poor faces, which then match nobody well.
+    """
 
     matrix: Floats
     faces: Floats
     means: Floats
 
     @classmethod
-    def against(cls, moves: Floats, ridge: float, faces: Floats, starts: Ints) -> Self:
+    def against(
+        cls, moves: Floats, ridge: float, guises: Floats, qualities: Floats, starts: Ints
+    ) -> Self:
+        """`guises` is (faces, guises, length). A cosine with a face is the mean over its guises."""
         moves = moves.reshape(-1, moves.shape[-1]).astype(np.float64)
         variances, directions = np.linalg.eigh(moves.T @ moves)
         scales = (variances.clip(0) + ridge * variances.mean() + 1e-9) ** -0.5
         matrix = (directions * scales).astype(np.float32)
-        return cls(
-            matrix, unit_rows(faces @ matrix), unit_rows(np.add.reduceat(faces, starts) @ matrix)
-        )
+        whitened, weights = guises @ matrix, qualities[:, None, None]
+        lengths = np.maximum(row_norms(np.add.reduceat(whitened, starts)), 1e-30)
+        means = np.add.reduceat(weights * whitened, starts) / lengths[..., None]
+        return cls(matrix, (weights * unit_rows(whitened)).mean(axis=1), means.mean(axis=1))
 
 
 @dataclass(unsafe_hash=True)
-class FaceAuto(Classifier):
+class WhitenedEmbeddings(Classifier):
     # Whether the pixels settle close calls.
     detail: bool = True
 
     name = "auto"
-    reads = ("embedding", "covered", "clarity", "coincidence", "grey")
+    conditions = ("bare", "sunglasses", "mask")
+    reads = ("embedding", "covered", "poorness", "coincidence", "grey")
     usual_features = "embedding"
     batch = 256
 
@@ -76,96 +99,63 @@ class FaceAuto(Classifier):
         self.gallery_, order = gallery, gallery.atom_order
         self.counts_ = np.bincount(gallery.classes)
         self.starts_ = np.cumsum(self.counts_) - self.counts_
-        self.deviation_ = float(gallery.arrays["coincidence"].max()) / _deviations(0.001)
-        self.caution_ = np.bincount(gallery.classes, _caution(gallery)) / self.counts_
+        self.threshold_ = float(gallery.arrays["coincidence"].max())
         sample = order[:: -(-len(gallery) // 32)]
         self.usual_look_ = _looks(gallery.grey[sample]).mean(axis=0) * (1 - 1 / len(self.counts_))
         self._learn_covers(gallery, order)
         return self
 
     def _learn_covers(self, gallery: Samples, order: Ints) -> None:
-        faces = gallery.arrays["embedding"][order]
+        bare, covered = gallery.arrays["embedding"][order, None], gallery.arrays["covered"][order]
+        weighing = quality(gallery)[order], self.starts_
         some = slice(None, None, -(-len(gallery) // _FACES_TO_LEARN_FROM))
-        bare = faces[some, None]
-        moves = gallery.arrays["covered"][order[some]] - bare
+        moves = covered[some] - bare[some]
         # A cover also weakens the face's own direction. Discounting that too tells the members
         # apart better, but makes strangers look like them: it serves to rank, never to accept.
-        aside = moves - np.vecdot(moves, bare)[..., None] * bare
-        self.ranking_ = [_Metric.against(moves[:, v], _RIDGE, faces, self.starts_) for v in _VIEWS]
-        self.scoring_ = [
-            _Metric.against(
-                aside[:, v], _RIDGE + faces.shape[1] / aside[:, v, 0].size, faces, self.starts_
-            )
-            for v in _VIEWS
-        ]
+        aside = moves - np.vecdot(moves, bare[some])[..., None] * bare[some]
+        self.ranking_, self.scoring_ = [], []
+        for number, view in enumerate(_VIEWS):
+            # A face in sunglasses or a mask is compared with the enrolled ones in the same.
+            guises = np.hstack([bare, covered[:, view]]) if number else bare
+            ridge = _RIDGE + bare.shape[2] / aside[:, view, 0].size
+            self.ranking_.append(_Metric.against(moves[:, view], _RIDGE, bare, *weighing))
+            self.scoring_.append(_Metric.against(aside[:, view], ridge, guises, *weighing))
         # A probe's inner product with each of these is 0 when bare and 1 under that cover.
         shifts = np.stack([aside[:, 2:].mean(axis=(0, 1)), *aside[:, :2].mean(axis=0)])
         self.covers_ = shifts / (np.vecdot(shifts, shifts)[:, None] + 1e-9)
-        self.centre_ = faces.mean(axis=0)
+        self.centre_ = bare[:, 0].mean(axis=0)
 
     def match(self, probes: Samples, top: int) -> Matches:
         embeddings = probes.arrays["embedding"]
-        support, similarities = np.empty((2, len(probes), len(self.counts_)), np.float32)
+        support, cosines = np.empty((2, len(probes), len(self.counts_)), np.float32)
         views = self._views(embeddings)
         for view in set(views.tolist()):
             rows = views == view
             support[rows] = self._cosines(embeddings[rows], self.ranking_[view])
-            similarities[rows] = self._cosines(embeddings[rows], self.scoring_[view])
+            cosines[rows] = self._cosines(embeddings[rows], self.scoring_[view])
         if self.detail:
             self._settle_close_calls(support, probes)
-        matches = Matches.ranked(1 - support, top, similarities=similarities.clip(0, 1))
-        return replace(matches, score=matches.similarities[:, 0].astype(np.float64))
+        return _scored(Matches.ranked(1 - support, top, condition=views), cosines)
+
+    def impostors(self, gallery: Samples, refit: Refit) -> Impostors:
+        """Each is tried bare, in sunglasses and in a mask, and leads with its highest cosine."""
+        tried = in_turns(gallery)[: MOST_IMPOSTORS if len(gallery.names) > 1 else 0]
+        bare, covered = gallery.arrays["embedding"][tried], gallery.arrays["covered"][tried]
+        classes, parts = gallery.classes[tried], []
+        for view, embeddings in enumerate([bare, covered[:, 0], covered[:, 1]]):
+            cosines = self._cosines(embeddings, self.scoring_[view])
+            cosines[np.arange(len(tried)), classes] = -1
+            condition = np.full(len(tried), view)
+            parts.append(_scored(Matches.ranked(1 - cosines, 1, condition=condition), cosines))
+        return Impostors.of(np.tile(classes, len(parts)), Matches.concatenate(parts))
+
+    def priors(self, dimension: int, impostors: Impostors) -> Priors:
+        return FacePrior().at(self.threshold_)
 
     def explain(self, probe: Samples, match: Matches) -> Workings:
         embedding = probe.arrays["embedding"]
         metric = self.ranking_[self._views(embedding)[0]]
         return Workings(distances=1 - metric.faces @ unit_rows(embedding[0] @ metric.matrix))
-
-    def calibrate(self, gallery: Samples, refit: rejection.Refit) -> NamedArrays:
-        """The mean and deviation of the cosine between strangers, if the gallery's are higher."""
-        usual, (cosines, _, others) = self.deviation_, self._between_identities()
-        cosines = cosines[cosines <= _ONE_PERSON * usual]
-        mean, deviation = 0.0, usual
-        if len(cosines):
-            pairs = len(others) * (len(others) - 1) / 2
-            tail = min(10 / math.sqrt(pairs * len(cosines)), 0.1)
-            middle, high = np.quantile(cosines, [0.5, 1 - tail])
-            # A few people say little of everyone else, and one pair of look-alikes least of all.
-            mean = max(float(middle), 0) * pairs / (pairs + 3)
-            excess = float(high - middle) / _deviations(tail) - usual
-            deviation += float(np.clip(excess, 0, usual)) * pairs / (pairs + 20)
-        return {"strangers": np.array([mean, deviation])}
-
-    def tell_of_trouble(self, gallery: Samples, calibration: NamedArrays) -> None:
-        cosines, owners, others = self._between_identities()
-        rows, columns = np.nonzero(cosines > _ONE_PERSON * self.deviation_)
-        rejection.name_look_alikes(gallery.names, owners[rows], others[columns])
-        if named := [gallery.sources[at] for at in np.flatnonzero(unlike_their_label(gallery))]:
-            more = f" and {len(named) - 3:,} more" if len(named) > 3 else ""
-            reporting.notice(
-                f"unlike the other faces of its label: {', '.join(named[:3])}{more}; "
-                "remove any that shows someone else, who would be accepted"
-            )
-
-    def thresholds(self, calibration: NamedArrays, matches: Matches, far: float) -> Floats:
-        """A stranger has a chance with every identity, and a better one with a few of them."""
-        (mean, deviation), count = calibration["strangers"], len(self.counts_)
-        with_any = mean + deviation * _deviations(far / count)
-        with_few = self.deviation_ * (
-            _SHARED_CONDITIONS + _deviations(far / (1 + math.log10(count)))
-        )
-        caution = self.deviation_ * self.caution_[matches.best]
-        thresholds: Floats = max(with_any, with_few, 0.01) + caution
-        return thresholds
-
-    def _between_identities(self) -> tuple[Floats, Ints, Ints]:
-        """Cosines of some faces with others' means (NaN for their own), and the classes of both."""
-        metric, gallery = self.scoring_[0], self.gallery_
-        some = slice(None, None, -(-len(gallery) // _PAIRS_FROM))
-        owners = gallery.classes[gallery.atom_order[some]]
-        others = np.flatnonzero(np.bincount(owners))
-        cosines = metric.faces[some] @ metric.means[others].T
-        return np.where(owners[:, None] == others, np.nan, cosines), owners, others
 
     def _views(self, embeddings: Floats) -> Ints:
         signs = (embeddings - self.centre_) @ self.covers_.T
@@ -176,22 +166,22 @@ class FaceAuto(Classifier):
         """With each identity's mean, or with its nearest face less what choosing gains by luck."""
         probes = unit_rows(embeddings @ metric.matrix)
         nearest = np.maximum.reduceat(probes @ metric.faces.T, self.starts_, axis=1)
-        luck = (self.deviation_ * np.log(self.counts_) / 2).astype(np.float32)
+        luck = (_LUCK * self.threshold_ * np.log(self.counts_)).astype(np.float32)
         cosines: Floats = np.maximum(probes @ metric.means.T, nearest - luck)
         return cosines
 
     def _settle_close_calls(self, support: Floats, probes: Samples) -> None:
         """Move the leaders' support by how like the probe their pixels are; its sum stays."""
         for probe, leaders in enumerate(closest(-support, _RIVALS)):
-            level = leaders[support[probe, leaders] > support[probe, leaders[0]] - _LEVEL]
-            if len(level) > 1:
+            tied = leaders[support[probe, leaders] > support[probe, leaders[0]] - _LEVEL]
+            if len(tied) > 1:
                 embedding = probes.arrays["embedding"][probe]
-                members = [self._members(label, embedding)[:_FACES_A_RIVAL] for label in level]
+                members = [self._members(label, embedding)[:_FACES_A_RIVAL] for label in tied]
                 pictures = probes.grey[probe, None], self.gallery_.grey[np.concatenate(members)]
                 looks = unit_rows(_looks(np.concatenate(pictures)) - self.usual_look_)
                 starts = np.cumsum([0, *map(len, members[:-1])])
                 likeness = np.maximum.reduceat(looks[1:] @ looks[0], starts)
-                support[probe, level] += _PIXEL_WEIGHT * (likeness - likeness.mean())
+                support[probe, tied] += _PIXEL_WEIGHT * (likeness - likeness.mean())
 
     def _members(self, label: int, embedding: Floats) -> Ints:
         """An identity's samples, the nearest first."""
@@ -200,15 +190,13 @@ class FaceAuto(Classifier):
         return members[np.argsort(-(self.gallery_.arrays["embedding"][members] @ embedding))]
 
 
-def _caution(gallery: Samples) -> Floats:
-    """How many deviations more each face may be like strangers who are as ill seen as it is."""
-    unclear = np.clip(15 * (_CLEAR - gallery.arrays["clarity"]), 0, 2)
-    # One of painted sunglasses and a mask hardly changes a face that wears it already.
-    cosines = np.vecdot(gallery.arrays["covered"][:, :2], gallery.arrays["embedding"][:, None])
-    changes = np.maximum(1 - cosines, 0.01)
-    worn = np.clip(changes.max(axis=1) / changes.min(axis=1) - 2, 0, 1)
-    caution: Floats = np.maximum(unclear, 0.7 * worn)
-    return caution
+def _scored(matches: Matches, cosines: Floats) -> Matches:
+    """A rival that is missing, or has a negative cosine, counts as 0."""
+    rivals, leaders = np.maximum(cosines, 0), (np.arange(len(matches)), matches.best)
+    rivals[leaders] = 0
+    cohort = np.take_along_axis(rivals, closest(-rivals, _COHORT), axis=1).sum(axis=1) / _COHORT
+    scores = cosines[leaders] - _COHORT_WEIGHT * cohort
+    return replace(matches, score=scores.clip(0, 1).astype(np.float64))
 
 
 def _looks(faces: Images) -> Floats:

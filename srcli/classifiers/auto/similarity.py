@@ -1,38 +1,29 @@
 """How like an enrolled image a probe is, on a scale that holds for any gallery and working size.
 
-    similarity = atanh(p) n^(1/4) + d n^(1/2) - 0.15
+    similarity = atanh(p) n^(1/4) + d n^(1/2)
 
 p is the cosine in the shape view, less its local mean (the broad shape that all faces share), with
 each patch free to shift a little. d is the cosine in the detail view. Neither counts the backdrop.
 n is the number of cells that do count, over 2,000: fewer cells agree more easily by chance.
-Unrelated pictures get about 0, strangers 0.1 to 0.3, and members mostly over 0.4.
+Unrelated pictures get about 0.15, strangers 0.25 to 0.45, and members mostly over 0.55.
 """
 
 import math
 from functools import lru_cache
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from srcli.arrays import Flags, Floats, Ints, evenly
-from srcli.classifiers.auto.index import (
-    Index,
-    Views,
-    describe,
-    half_size_fields,
-    largest,
-    shape_grid,
-)
-from srcli.features.gradients import HARMONICS, direction_fields
-from srcli.vision.align import CLOSE, Poses, Warper, grid_of, refine_roughly
+from srcli.classifiers.auto.index import Index, Views, half_size_fields, shape_grid
+from srcli.features.gradients import HARMONICS
+from srcli.vision.align import Poses, Warper, cell_centres, grid_of
 from srcli.vision.geometry import Size
 from srcli.vision.resampling import blur, pool
 
 _ONES = np.ones(HARMONICS, np.float32)
 _CELLS = 2000
-_CHANCE = 0.15
 # In cells: the deviation of the local mean, and how far a patch may shift each way.
 _LOCAL, _REACH = 1.1, 2
 _PATCHES_A_SIDE, _LEAST_PATCH = 6.3, 4
@@ -44,7 +35,12 @@ _STILL = 0.07
 # Still cells are a backdrop if they fill this share of the frame, and their gradients agree this
 # much better than the others'. Shadows and plain skin are still too, but do not pass.
 _LEAST_BACKDROP, _BETTER = 0.1, 0.2
-_SEARCHED, _REALIGNED = 32, 3
+# An identity needs so many images to show its backdrop surely.
+_IMAGES_TO_SHOW_BACKDROP = 3
+# The middle of a picture ends, and its rim begins, at these shares of the way to the edges.
+_MIDDLE, _RIM = 0.45, 0.6
+# A rim may be a backdrop if its cosine passes the middle's by this much.
+_RIM_BETTER = 0.1
 
 
 class Candidates(NamedTuple):
@@ -77,44 +73,54 @@ class Similarity:
         self._grid = grid_of(np.empty(self._shape_grid[::-1]), 1.05 * math.sqrt(_CELLS))
         side = max(round(math.sqrt(self._grid.pixels) / _PATCHES_A_SIDE), _LEAST_PATCH)
         self._patch = Size(min(side, self._grid.width), min(side, self._grid.height))
+        radii = abs(cell_centres(self._grid, Size(2, 2)))
+        self._middle_and_rim = np.array([radii <= max(_MIDDLE, radii.min()), radii > _RIM])
         self._subjects: dict[int, Flags | None] = {}
 
     def __call__(self, probe: Views, candidates: Candidates) -> Floats:
         """The similarity of one probe, whose views are single rows, to each candidate."""
+        return self._compare(probe, candidates, self._moved_subjects(candidates))[0]
+
+    def limit(self, probe: Views, image: Candidates) -> float:
+        """The most that the similarity to one image may count, given that it may have a backdrop.
+
+        One or two images cannot show what is backdrop. So where a probe agrees with the rim and
+        less with the middle, as a stranger in the same place would, only the middle counts.
+        """
+        if self.index.counts[self.index.classes[image.atoms[0]]] >= _IMAGES_TO_SHOW_BACKDROP:
+            return math.inf
+        regions = self._moved_subjects(image) * self._middle_and_rim
+        twice = image.select(np.zeros(2, np.intp))
+        (similarity, _), (middle, rim), (cells, _) = self._compare(probe, twice, regions)
+        # A middle that is mostly blank, as a drawing's is, is no subject before a backdrop.
+        filled = cells > self._middle_and_rim[0].sum() / 2
+        return float(similarity) if filled and rim > middle + _RIM_BETTER else math.inf
+
+    def correlation_area(self, image: Candidates) -> float:
+        """How many cells of one image vary together: the sum of its squared autocorrelations.
+
+        The variance of its cosine with a picture that is like it only by chance grows with this
+        (Bartlett's formula).
+        """
+        [planes] = self._bands(image.shape) * self._moved_subjects(image)
+        power = np.square(abs(np.fft.fft2(planes))).sum(axis=0, dtype=np.float64)
+        return float(np.square(power).mean() / power.mean() ** 2) if power.any() else 1
+
+    def _compare(
+        self, probe: Views, candidates: Candidates, masks: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Within each candidate's mask: the similarity, the patches' cosine, the cells counted."""
         planes = self._bands(np.vstack([probe.shape, candidates.shape]))
-        subjects = self._moved_subjects(candidates)
-        patches, cells = _patch_cosines(planes[0], planes[1:], subjects, self._patch)
-        detail = self._detail_cosines(probe.detail, candidates.detail, subjects)
+        patches, cells = _patch_cosines(planes[0], planes[1:], masks, self._patch)
+        detail = self._detail_cosines(probe.detail, candidates.detail, masks)
         size = cells / _CELLS
-        similarity: Floats = np.arctanh(patches.clip(0, 0.995)) * size**0.25 + detail * size**0.5
-        return (similarity - _CHANCE).clip(0)
+        return np.arctanh(patches.clip(0, 0.995)) * size**0.25 + detail * size**0.5, patches, cells
 
     def subject(self, atom: int) -> Flags | None:
         """The cells of an enrolled image that are not backdrop; None if all."""
         if atom not in self._subjects:
             self._subjects[atom] = self._find_subject(atom)
         return self._subjects[atom]
-
-    def has_backdrop(self, label: int) -> bool:
-        """Whether most of an identity's images show one."""
-        atoms = self.index.starts[label] + evenly(self.index.counts[label], _WITNESSES)
-        without = accumulate(int(self.subject(atom) is None) for atom in atoms.tolist())
-        return all(count < 0.3 * len(atoms) for count in without)
-
-    def realigned(self, shape: Floats, label: int) -> Candidates:
-        """An identity's likeliest images, moved by their subjects: a backdrop holds them still."""
-        index, frame = self.index, self.index.frame
-        atoms = index.starts[label] + evenly(index.counts[label], _SEARCHED)
-        fields = half_size_fields(index.views.shape[atoms], frame)
-        [target] = half_size_fields(shape[None], frame)
-        for field, atom in zip(fields, atoms.tolist(), strict=True):
-            if (mask := self.subject(atom)) is not None:
-                field *= _stretched(mask, self._shape_grid)
-        poses, correlations = CLOSE.best_poses(CLOSE.rows(fields), target, frame)
-        best = largest(correlations, _REALIGNED)
-        poses = refine_roughly(fields[best], target, frame, poses.select(best))[0]
-        views = describe(Warper(direction_fields(index.images(atoms[best])), frame)(poses, frame))
-        return Candidates(atoms[best], poses, views.detail, views.shape)
 
     def _bands(self, shapes: Floats) -> Floats:
         planes = shapes.reshape(len(shapes), HARMONICS, *self._shape_grid[::-1])

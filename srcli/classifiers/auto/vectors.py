@@ -21,7 +21,7 @@ _RIDGE = 0.1
 
 
 @dataclass(unsafe_hash=True)
-class VectorAuto(RowClassifier):
+class NearestCones(RowClassifier):
     # Four times the number of classes that code the probe.
     shortlist: int = 32
 

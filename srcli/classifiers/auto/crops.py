@@ -1,21 +1,21 @@
-"""`auto` on pictures, step by step. A probe leaves as soon as its answer is plain."""
+"""`auto` on crops: sparse codes on gradient directions, in line with the probe where need be.
+
+Three views vote on the images as they lie. Unless that makes the answer plain, the likeliest images
+are aligned and vote again. `scoring` then judges the evidence for the leader.
+"""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
 
-from srcli import rejection
-from srcli.arrays import WHITE, Flags, Floats, Ints, NamedArrays, evenly
-from srcli.classifiers.auto import decision
+from srcli.arrays import WHITE, Flags, Floats, Ints, evenly
+from srcli.calibration import Impostors, Priors, Refit, in_turns
 from srcli.classifiers.auto.alignment import align
-from srcli.classifiers.auto.decision import RIVALS, Evidence
-from srcli.classifiers.auto.faces import FaceAuto
 from srcli.classifiers.auto.index import NOBODY, Index, Views, describe, largest, sketch
 from srcli.classifiers.auto.noise import HEAVY, NOISY, NoiseRemedies
+from srcli.classifiers.auto.scoring import RIVALS, Evidence, Scoring
 from srcli.classifiers.auto.similarity import Candidates, Similarity
-from srcli.classifiers.auto.vectors import VectorAuto
 from srcli.classifiers.auto.voting import Ballot, Tally
 from srcli.classifiers.base import Classifier
 from srcli.errors import SrcliError
@@ -23,24 +23,25 @@ from srcli.features.colour import Palettes, in_colour
 from srcli.features.gradients import direction_fields
 from srcli.matches import Matches, Workings, concentration
 from srcli.reporting import in_batches
-from srcli.samples import Kind, Samples
+from srcli.samples import Samples
 
-# The lead, and the similarity, at which a probe needs no more work.
-_PLAIN, _ALIKE = 0.4, 0.5
-# Such a lead over many identities says more, so less similarity will do.
-_MANY, _ALIKE_AMONG_MANY = 16, 0.42
+# The lead, and the similarity, at which a probe needs no alignment.
+_PLAIN_LEAD, _PLAIN_SIMILARITY = 0.4, 0.6
 # The most atoms of one class in a shortlist.
 A_CLASS = 4
 _KEPT_UNMOVED = 12
 # The support that the pixel model lends its choice. It decides only when the views cannot.
 _PIXEL_SUPPORT = 0.2
-# Colour is compared with so many classes. Their votes, and their similarities, fall by these
-# powers of its distance.
-_IN_COLOUR, _VOTE_POWER, _VETO_POWER = 4, 4, 0.7
+# Colour is compared with so many classes, whose votes fall by this power of its distance.
+_IN_COLOUR, _VOTE_POWER = 4, 4
 # The vote that colour gives a class for which no view speaks.
 _FAINT = 1e-3
 # Few enough to show progress on.
 _ENROLLED_A_BATCH = 32
+# Each impostor must be aligned, which is slow, and more than these add nothing to the threshold.
+_IMPOSTORS = 64
+# An identity's own cohort is the mean over so many of its images.
+_IMAGES_FOR_COHORT = 2
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,12 @@ class _Batch:
     likeness: Views
     shortlists: list[Ints]
 
+    def signal(self, probe: int) -> Views:
+        return Views(*(rows[probe] for rows in self.signals))
+
 
 @dataclass(unsafe_hash=True)
-class Auto(Classifier):
+class GradientVoting(Classifier):
     """Parts can be switched off, or widened, to show what each one buys."""
 
     detail: bool = True
@@ -70,6 +74,9 @@ class Auto(Classifier):
     searched: int = 256
 
     name = "auto"
+    scoring = Scoring()
+    # Colour rules many strangers out.
+    conditions = ("grey", "colour")
     reads = ("grey", "colour")
     usual_features = "pixels"
     batch = 64
@@ -78,11 +85,6 @@ class Auto(Classifier):
     def __post_init__(self) -> None:
         if not 2 * A_CLASS <= self.shortlist <= 512:
             raise SrcliError(f"auto:shortlist must be from {2 * A_CLASS} to 512")
-
-    def for_kind(self, kind: Kind) -> Classifier:
-        if kind == "faces":
-            return FaceAuto(self.detail)
-        return VectorAuto(self.shortlist) if kind == "vectors" else self
 
     def memory(self, gallery: Samples, dimension: int) -> int:
         # Its views, at three values a pixel, take the room that is allowed for rows of features.
@@ -93,38 +95,36 @@ class Auto(Classifier):
         self.index_ = Index(gallery)
         self.noise_ = NoiseRemedies(self.index_, self.denoise)
         self.similarity_, self.palettes_ = Similarity(self.index_), Palettes(gallery)
-        self.kinships_: dict[int, float] = {}
+        self.own_cohorts_: dict[int, float] = {}
         views = enumerate(Views._fields)
         self.voters_ = [(number, view) for number, view in views if getattr(self, view, True)]
         return self
 
     def match(self, probes: Samples, top: int, hidden: Flags | None = None) -> Matches:
         """A probe is matched as if the gallery lacked the atoms that its row of `hidden` marks."""
+        matches, evidence = self.rank(probes, top, hidden)
+        return replace(matches, score=self.scoring.scores(evidence))
+
+    def rank(self, probes: Samples, top: int, hidden: Flags | None) -> tuple[Matches, Evidence]:
+        """The closest identities, with no score yet, and the evidence for the first of them."""
         batch, tally = self._describe(probes, hidden), Tally(self.index_, len(probes))
         self._vote_unmoved(tally, batch)
-        evidence = [
+        each = [
             self._plain(tally, batch, probe) or self._closer_look(tally, batch, probe)
             for probe in range(len(probes))
         ]
-        kinship = self._kinship if hidden is None else None
-        residuals = self._residuals(tally, batch, slice(None))
-        leads, count = tally.lead(residuals.argmin(axis=1)), len(self.index_.counts)
-        scores = [
-            decision.score(*each, count, kinship) for each in zip(evidence, leads, strict=True)
-        ]
         masses = np.add.reduceat(tally.codes, self.index_.starts, axis=1)
-        return Matches.ranked(
-            residuals,
+        matches = Matches.ranked(
+            self._residuals(tally, batch, slice(None)),
             top,
-            similarities=self.index_.best_by_class(batch.likeness.shape),
-            score=np.array(scores, float),
             sci=concentration(masses.astype(np.float64)),
             converged=tally.converged,
             gap=tally.gap,
             nonzeros=np.count_nonzero(tally.codes, axis=1),
             codes=tally.codes / tally.ballots.astype(np.float32),
-            coloured=batch.coloured,
+            condition=batch.coloured.astype(int),
         )
+        return matches, Evidence(*np.array(each, float).T)
 
     def explain(self, probe: Samples, match: Matches) -> Workings:
         from srcli.classifiers.auto.recovery import recover
@@ -134,21 +134,15 @@ class Auto(Classifier):
         code = super().explain(probe, match).code
         return Workings(code, damage=damage.ravel(), recovered=recovered.ravel())
 
-    def calibrate(self, gallery: Samples, refit: rejection.Refit) -> NamedArrays:
-        match = partial(self.match_enrolled, gallery)
-        return decision.calibrate(gallery, match, self.palettes_.trust > 0)
+    def impostors(self, gallery: Samples, refit: Refit) -> Impostors:
+        """Nothing is learnt from the gallery, so hiding an identity is the same as lacking it."""
+        tried = in_turns(gallery)[: _IMPOSTORS if len(gallery.names) > 1 else 0]
+        colours = [False, True] if self.palettes_.trust > 0 else [False]
+        parts = [self.match_enrolled(gallery, tried, gallery.classes, each) for each in colours]
+        return Impostors.of(np.tile(gallery.classes[tried], len(parts)), Matches.concatenate(parts))
 
-    def tell_of_trouble(self, gallery: Samples, calibration: NamedArrays) -> None:
-        decision.tell_of_trouble(gallery, self.index_, partial(self.match_enrolled, gallery))
-
-    def thresholds(self, calibration: NamedArrays, matches: Matches, far: float) -> Floats:
-        assert matches.coloured is not None
-        thresholds = np.empty(len(matches))
-        for coloured in set(matches.coloured.tolist()):
-            thresholds[matches.coloured == coloured] = decision.threshold(
-                calibration, far, coloured
-            )
-        return thresholds
+    def priors(self, dimension: int, impostors: Impostors) -> Priors:
+        return [self.scoring.prior] * len(self.conditions)
 
     def match_enrolled(
         self, gallery: Samples, tried: Ints, groups: Ints, colour: bool = True
@@ -164,8 +158,7 @@ class Auto(Classifier):
         parts = in_batches(
             match, len(tried), _ENROLLED_A_BATCH, "Trying enrolled images", self.interpreted
         )
-        none = Matches.ranked(np.ones((0, 1)), 1, coloured=np.zeros(0, bool))
-        return Matches.concatenate(parts or [none])
+        return Matches.concatenate(parts or [Matches.ranked(np.ones((0, 1)), 1)])
 
     def _describe(self, probes: Samples, hidden: Flags | None) -> _Batch:
         pictures, noisiness = self.noise_.clean(probes.grey)
@@ -179,19 +172,20 @@ class Auto(Classifier):
         coloured &= coloured.any() and self.palettes_.trust > 0
         return _Batch(probes, pictures, noisiness, coloured, signals, likeness, shortlists)
 
-    def _plain(self, tally: Tally, batch: _Batch, probe: int) -> Evidence | None:
+    def _plain(self, tally: Tally, batch: _Batch, probe: int) -> tuple[float, ...] | None:
         """The evidence on a probe that needs no more work: most clean ones."""
         leader = tally.votes[probe, None].argmax(axis=1)
-        if tally.lead(leader, [probe]) < _PLAIN:
+        if tally.lead(leader, [probe]) < _PLAIN_LEAD:
             return None
-        [similarity] = self._similarities(batch, probe, self._unmoved(batch, probe, leader))
-        alike = _ALIKE if len(self.index_.counts) < _MANY else _ALIKE_AMONG_MANY
-        if similarity < alike or self._colour(batch, probe, leader)[1].any():
+        image = self._unmoved(batch, probe, leader)
+        [similarity] = self._similarities(batch, probe, image)
+        if similarity < _PLAIN_SIMILARITY or self._colour(batch, probe, leader)[1].any():
             return None
-        usual = decision.usual_similarity(self.index_.counts[leader[0]])
-        return Evidence(int(leader[0]), float(similarity), np.zeros(0), usual)
+        # It is so like the leader's image that its cohort is taken to be the leader's own.
+        cohort = self._own_cohort(int(leader[0]))
+        return self._evidence(tally, batch, probe, image, similarity, cohort, (0, 0))
 
-    def _closer_look(self, tally: Tally, batch: _Batch, probe: int) -> Evidence:
+    def _closer_look(self, tally: Tally, batch: _Batch, probe: int) -> tuple[float, ...]:
         moved = self._vote_aligned(tally, batch, probe)
         if batch.noisiness[probe] > HEAVY:
             # Noise has left no gradients to speak of, so ask the pixels.
@@ -201,17 +195,41 @@ class Auto(Classifier):
         if batch.coloured[probe]:
             self._vote_in_colour(tally, batch, probe)
         leader = int(self._residuals(tally, batch, [probe]).argmin())
-        labels, similarities = self._leader_and_rivals(batch, probe, leader, moved)
-        backdrop = self.similarity_.has_backdrop(leader)
-        if backdrop and self.align:
-            subjects = self.similarity_.realigned(batch.signals.shape[probe], leader)
-            similarities[0] = max(similarities[0], *self._similarities(batch, probe, subjects))
-        distances, excess = self._colour(batch, probe, labels)
-        vetoed = similarities * np.exp(-_VETO_POWER * excess)
-        rivals = decision.unvetoed(similarities[1:], vetoed[1:])
-        colour_lead = distances[1:].mean() - distances[0] if len(rivals) else 0
-        usual = decision.usual_similarity(self.index_.counts[leader], backdrop, colour_lead)
-        return Evidence(leader, float(vetoed[0]), rivals, usual)
+        images, similarities = self._leader_and_rivals(batch, probe, leader, moved)
+        distances = self._colour(batch, probe, self.index_.classes[images.atoms])[1]
+        rivals = max(len(similarities) - 1, 1)
+        cohort, colours = (
+            similarities[1:].sum() / rivals,
+            (distances[0], distances[1:].sum() / rivals),
+        )
+        image = images.select(np.array([0]))
+        return self._evidence(tally, batch, probe, image, similarities[0], cohort, colours)
+
+    def _evidence(
+        self,
+        tally: Tally,
+        batch: _Batch,
+        probe: int,
+        image: Candidates,
+        similarity: float,
+        cohort: float,
+        colour_distances: tuple[float, float],
+    ) -> tuple[float, ...]:
+        """One probe's row of `Evidence`, given the leader's best `image` and its similarity."""
+        [atom], index = image.atoms.tolist(), self.index_
+        leader = index.classes[image.atoms]
+        identities = np.isfinite(index.best_by_class(batch.likeness.shape[probe, None])).sum()
+        # A leader with a backdrop has a camera of its own, whatever its rivals look like.
+        comparable = identities > RIVALS and self.similarity_.subject(atom) is None
+        return (
+            min(similarity, self.similarity_.limit(batch.signal(probe), image)),
+            cohort,
+            self._own_cohort(int(leader[0])) if comparable else 0,
+            tally.lead(leader, [probe])[0],
+            identities,
+            self.similarity_.correlation_area(image),
+            *colour_distances,
+        )
 
     def _vote_in_colour(self, tally: Tally, batch: _Batch, probe: int) -> None:
         """Weigh the votes of the leaders in shape and in colour by how near their colours are."""
@@ -229,42 +247,35 @@ class Auto(Classifier):
 
     def _leader_and_rivals(
         self, batch: _Batch, probe: int, leader: int, moved: Candidates
-    ) -> tuple[Ints, Floats]:
-        """Each one's similarity is the best of two moved images and one unmoved."""
+    ) -> tuple[Candidates, Floats]:
+        """Each one's most similar image, of two moved and one unmoved, and that similarity."""
         owners = self.index_.classes[moved.atoms]
         labels = np.array([*dict.fromkeys([leader, *owners.tolist()])][: 1 + RIVALS])
         best = np.concatenate([np.flatnonzero(owners == label)[:2] for label in labels])
         candidates = moved.select(best).joined(self._unmoved(batch, probe, labels))
+        similarities = self._similarities(batch, probe, candidates)
         of_label = self.index_.classes[candidates.atoms] == labels[:, None]
-        return labels, (self._similarities(batch, probe, candidates) * of_label).max(axis=1)
+        chosen = np.where(of_label, similarities, -np.inf).argmax(axis=1)
+        return candidates.select(chosen), similarities[chosen]
 
-    def _kinship(self, label: int) -> float:
-        """How similar an identity's images are to the least of their rivals.
-
-        One with a backdrop has a camera of its own, whatever the rivals look like.
-        """
-        if label not in self.kinships_:
-            backdrop = self.similarity_.has_backdrop(label)
-            self.kinships_[label] = 0 if backdrop else self._measure_kinship(label)
-        return self.kinships_[label]
-
-    def _measure_kinship(self, label: int) -> float:
-        index, least = self.index_, []
-        for atom in index.starts[label] + evenly(index.counts[label], 2):
-            image = Samples.unlabelled(grey=index.images(atom[None]))
-            batch = self._describe(image, index.classes[None] == label)
-            # Moving only adds to it, so images that are in line need not be moved.
-            rivals = largest(index.best_by_class(batch.likeness.shape)[0], RIVALS)
-            unmoved = self._similarities(batch, 0, self._unmoved(batch, 0, rivals)).min()
-            if unmoved >= decision.AKIN:
-                return float(unmoved)
-            moved = self._moved(batch, 0)[0]
-            others = self._leader_and_rivals(batch, 0, index.classes[moved.atoms[0]], moved)[1]
-            least.append(np.sort(others)[-RIVALS] if len(others) >= RIVALS else 0)
-        return float(np.mean(least))
+    def _own_cohort(self, label: int) -> float:
+        """The mean similarity of an identity's own images to their rivals, as they lie."""
+        index = self.index_
+        if label not in self.own_cohorts_ and len(index.counts) > 1:
+            atoms = index.starts[label] + evenly(index.counts[label], _IMAGES_FOR_COHORT)
+            hidden = np.tile(index.classes == label, (len(atoms), 1))
+            batch = self._describe(Samples.unlabelled(grey=index.images(atoms)), hidden)
+            count = min(RIVALS, len(index.counts) - 1)
+            rivals = largest(index.best_by_class(batch.likeness.shape), count)
+            similarities = [
+                self._similarities(batch, at, self._unmoved(batch, at, labels))
+                for at, labels in enumerate(rivals)
+            ]
+            self.own_cohorts_[label] = float(np.mean(similarities))
+        return self.own_cohorts_.get(label, 0)
 
     def _similarities(self, batch: _Batch, probe: int, candidates: Candidates) -> Floats:
-        return self.similarity_(Views(*(rows[probe] for rows in batch.signals)), candidates)
+        return self.similarity_(batch.signal(probe), candidates)
 
     def _colour(self, batch: _Batch, probe: int, labels: Ints) -> Floats:
         """The distance to each identity, and the part of it that is unusual, times the trust."""

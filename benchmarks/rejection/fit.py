@@ -1,0 +1,242 @@
+"""Fit the decision's constants: python -m benchmarks.rejection.fit DATA.
+
+For each kind of sample it prints the constants that suit all the data sets, and a table in which
+each set is judged by constants that were fitted without it. Every fit starts from plain values, not
+from the ones in use, so it has seen nothing of the set that is left out.
+
+The fit accepts as many members as it can, while the surveys' mean share of strangers stays under
+`--far 0.01` with room to spare, and no single condition goes far over it.
+"""
+
+import argparse
+import pickle
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from benchmarks.rejection import running
+from benchmarks.rejection.trials import Condition, Trial
+from srcli.calibration import Calibration, MarginPrior, Prior, Priors
+from srcli.classifiers.auto.crops import GradientVoting
+from srcli.classifiers.auto.faces import FacePrior
+from srcli.classifiers.auto.scoring import Evidence, Scoring
+from srcli.matches import Matches
+from srcli.recognizer import Recognizer
+from srcli.rejection import DEFAULT_FAR
+from srcli.samples import Samples
+
+# Where each fit starts.
+_PLAIN = {
+    "crops": {
+        **{"usual_cohort": 0.3, "cohort_weight": 1, "lead_weight": 1, "few_identities": 3},
+        **{"foreign_lead": 0.2, "area_weight": 0.5, "colour_weight": 1},
+        **{"prior_start": 0.2, "prior_excess": 0.15, "start_weight": 10, "excess_weight": 50},
+    },
+    "faces": {
+        "start": 1,
+        "covered_start": 1,
+        "excess": 0.2,
+        "start_weight": 10,
+        "excess_weight": 20,
+    },
+    "vectors": {"weight": 20, "doubt": 5, "chance": 2},
+}
+# In percent: the share of strangers that the surveys may reach on average, and any one condition.
+_MEAN, _WORST = 0.85, {"crops": 2, "faces": 1.5, "vectors": 2}
+# The points of members that a point of strangers beyond each of those costs.
+_MEAN_COST, _WORST_COST = 20, 1.5
+# A constant that moves by a factor of e from its plain value must gain this many points.
+_RESTRAINT = 0.2
+# While fitting, acceptance rises smoothly over this share of the threshold.
+_SOFTNESS = 0.04
+
+
+class Scored(NamedTuple):
+    """Some probes: their scores or, for crops, the `Evidence` that those follow from."""
+
+    values: np.ndarray
+    conditions: np.ndarray
+
+
+class Record(NamedTuple):
+    """What is kept of one trial."""
+
+    strangers: Scored
+    members: Scored
+    ranked_first: np.ndarray
+    # Those that the calibration uses, and how many identities they are of.
+    impostors: Scored
+    identities: int
+    prior: Prior | MarginPrior
+    embedder_threshold: float
+
+
+def record(recognizer: Recognizer, trial: Trial) -> Record:
+    gallery, classifier = trial.gallery, recognizer.classifier
+    evidence: list[np.ndarray] = []
+    if isinstance(classifier, GradientVoting):
+        classifier.scoring = _Recording(evidence)
+
+    def scored(scores: np.ndarray, conditions: np.ndarray) -> Scored:
+        values = np.vstack([np.zeros((0, len(Evidence._fields))), *evidence])
+        evidence.clear()
+        return Scored(values if isinstance(classifier, GradientVoting) else scores, conditions)
+
+    def matched(probes: Samples) -> tuple[Matches, Scored]:
+        matches = recognizer.match(probes)
+        return matches, scored(matches.score * matches.converged, matches.condition)
+
+    _, strangers = matched(trial.strangers)
+    matches, members = matched(trial.members)
+    impostors, priors = recognizer.impostors()
+    used = ~impostors.between(Calibration.fit(gallery, impostors, priors).confused)
+    return Record(
+        strangers,
+        members,
+        np.array(gallery.names)[matches.best] == trial.members.labels,
+        Scored(*(each[used] for each in scored(impostors.scores, impostors.conditions))),
+        len(set(impostors.identities[used].tolist())),
+        priors[0],
+        gallery.arrays.get("coincidence", [0])[0],
+    )
+
+
+class _Recording:
+    """Stands in for `auto`'s `Scoring`, and keeps the evidence that passes through."""
+
+    def __init__(self, kept: list[np.ndarray]) -> None:
+        self.kept, self.prior = kept, Scoring().prior
+
+    def scores(self, evidence: Evidence) -> np.ndarray:
+        self.kept.append(np.transpose(evidence))
+        return Scoring().scores(evidence)
+
+
+@dataclass
+class Replay:
+    """Decides recorded trials again, under other constants."""
+
+    kind: str
+    chosen: Sequence[Condition]
+    records: Sequence[Sequence[Record]]
+
+    def __post_init__(self) -> None:
+        self._trials = [trial for trials in self.records for trial in trials]
+        parts = [
+            part.values for t in self._trials for part in (t.strangers, t.members, t.impostors)
+        ]
+        self._values, self._cuts = np.concatenate(parts), np.cumsum(list(map(len, parts)))[:-1]
+
+    def rates(self, constants: dict[str, float], softness: float = 0) -> list[np.ndarray]:
+        """For each condition, each trial's shares of strangers and of members accepted."""
+        scores = self._values
+        if self.kind == "crops":
+            scores = Scoring(**constants).scores(Evidence(*self._values.T))
+        parts, rates = iter(np.split(scores, self._cuts)), []
+        for trial, strangers, members, impostors in zip(self._trials, *3 * [parts], strict=True):
+            thresholds = self._thresholds(constants, trial, impostors)
+            shares = []
+            for scores, probes in (strangers, trial.strangers), (members, trial.members):
+                ratios = scores / thresholds.take(probes.conditions, mode="clip")
+                shares.append(expit((ratios - 1) / softness) if softness else ratios >= 1)
+            rates.append((shares[0].mean(), (shares[1] * trial.ranked_first).mean()))
+        return np.split(np.array(rates), np.cumsum(list(map(len, self.records)))[:-1])
+
+    def _thresholds(
+        self, constants: dict[str, float], trial: Record, scores: np.ndarray
+    ) -> np.ndarray:
+        """For each condition, from the impostors' scores."""
+        priors: Priors
+        if self.kind == "crops":
+            priors = [Scoring(**constants).prior] * (1 + trial.impostors.conditions.any())
+        elif self.kind == "faces":
+            priors = FacePrior(**constants).at(trial.embedder_threshold)
+        else:
+            priors = [replace(trial.prior, **constants)]
+        tails = (
+            prior.tail(scores[trial.impostors.conditions == condition], trial.identities)
+            for condition, prior in enumerate(priors)
+        )
+        return np.array([tail.threshold(DEFAULT_FAR) for tail in tails])
+
+    def of_sources(self, sources: set[str]) -> "Replay":
+        kept = [at for at, condition in enumerate(self.chosen) if condition.source in sources]
+        return Replay(
+            self.kind, *([each[at] for at in kept] for each in (self.chosen, self.records))
+        )
+
+    def loss(self, constants: dict[str, float]) -> float:
+        rates = [trials.mean(axis=0) for trials in self.rates(constants, _SOFTNESS)]
+        strangers, members = 100 * np.transpose(rates)
+        survey = np.array([condition.survey for condition in self.chosen])
+        return (
+            _MEAN_COST * max(strangers[survey].mean() - _MEAN, 0)
+            + _WORST_COST * np.maximum(strangers - _WORST[self.kind], 0).sum()
+            - (members[survey].mean() + members[~survey].mean()) / 2
+        )
+
+    def fitted(self, fixed: dict[str, float]) -> dict[str, float]:
+        plain = {name: value for name, value in _PLAIN[self.kind].items() if name not in fixed}
+
+        def constants(logs: np.ndarray) -> dict[str, float]:
+            return dict(zip(plain, np.exp(logs) * list(plain.values()), strict=True)) | fixed
+
+        def loss(logs: np.ndarray) -> float:
+            return self.loss(constants(logs)) + _RESTRAINT * logs @ logs
+
+        logs = np.zeros(len(plain))
+        # Starting again, with a smaller simplex, frees one that has gone flat.
+        for step in 0.4, 0.2:
+            simplex = np.vstack([logs, logs + step * np.eye(len(plain))])
+            options = {"initial_simplex": simplex, "maxfev": 30 * len(plain), "adaptive": True}
+            logs = minimize(loss, logs, method="Nelder-Mead", options=options).x
+        return constants(logs)
+
+
+def report(replay: Replay, fixed: dict[str, float]) -> None:
+    """Print the constants for all the sets, and each set's rates under those fitted without it."""
+    sources = sorted({condition.source for condition in replay.chosen})
+    fits = [replay, *(replay.of_sources(set(sources) - {source}) for source in sources)]
+    with running.processes() as pool:
+        for_all, *without = pool.map(partial(Replay.fitted, fixed=fixed), fits)
+    print(f"\n{replay.kind.title()}:", ", ".join(f"{k} {v:.3g}" for k, v in for_all.items()))
+    rates = {}
+    for source, constants in zip(sources, without, strict=True):
+        own = replay.of_sources({source})
+        rates |= zip((each.title for each in own.chosen), own.rates(constants), strict=True)
+    running.print_table(replay.chosen, [rates[condition.title] for condition in replay.chosen])
+
+
+def _records(kind: str, chosen: list[Condition], given: argparse.Namespace) -> list[list[Record]]:
+    file = given.keep and given.keep / f"{kind}.pickle"
+    if file and file.exists():
+        return pickle.loads(file.read_bytes())
+    records = list(running.run(record, kind, chosen, given))
+    if file:
+        file.write_bytes(pickle.dumps(records))
+    return records
+
+
+def main() -> None:
+    parser = running.arguments(__doc__)
+    parser.add_argument("--keep", type=Path, help="a folder to keep the matches in for later runs")
+    parser.add_argument("--fix", action="append", default=[], help="NAME=VALUE: switch a part off")
+    given = parser.parse_args()
+    fixed = {name: float(value) for name, value in (text.split("=") for text in given.fix)}
+    for kind, chosen in running.conditions(given):
+        records = _records(kind, chosen, given)
+        # Workers need no way to draw the trials, and could not be sent one.
+        report(Replay(kind, [each._replace(draw=None) for each in chosen], records), fixed)
+
+
+if __name__ == "__main__":
+    # The records must be of this module's classes under its own name, which workers can import.
+    from benchmarks.rejection import fit
+
+    fit.main()

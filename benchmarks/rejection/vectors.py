@@ -1,0 +1,85 @@
+"""Trials on vectors, and of the papers' methods: wherever the score is a margin."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+from numpy.random import Generator
+
+from benchmarks.rejection.crops import Crops
+from benchmarks.rejection.faces import Faces
+from benchmarks.rejection.trials import Condition, Trial, drawn, surveyed
+from srcli.samples import Samples
+from srcli.vision.geometry import Size
+
+_ROWS_EACH = 1, 2, 3
+_SIZES = {"3 to 5": (3, 4, 5), "10 to 25": (10, 15, 25)}
+_PAPERS = "src", "nsr", "nn", "lrc"
+
+
+def _as_vectors(samples: Samples, rows: np.ndarray) -> Samples:
+    return replace(samples, arrays={"vector": rows.astype(np.float32)})
+
+
+def _clusters(rng: Generator) -> Samples:
+    """Well-parted normal clusters, in 16 to 512 dimensions, about the origin or off it."""
+    length, classes = 2 ** int(rng.integers(4, 10)), np.repeat(np.arange(200), 6)
+    noise = rng.normal(0, 0.12 * length**0.3, (len(classes), length))
+    rows = rng.normal(size=(200, length))[classes] + noise + rng.choice([0, 1])
+    labels = tuple(map(str, classes))
+    return Samples({"vector": rows}, labels, labels)
+
+
+def _histograms(pictures: Samples) -> Samples:
+    """Counts of colours, at eight levels a channel."""
+    bins = (pictures.colour >> 5).reshape(len(pictures), -1, 3) @ [64, 8, 1]
+    return _as_vectors(pictures, np.array([np.bincount(row, minlength=512) for row in bins]))
+
+
+def _survey(rng: Generator, load: Callable[[Generator], Samples], sizes: tuple[int, ...]) -> Trial:
+    return surveyed(load(rng), rng, sizes, _ROWS_EACH)
+
+
+def _mislabelled(rng: Generator) -> Trial:
+    """Ten clusters, of which one is under two labels. The members are the others."""
+    gallery, members, strangers = drawn(_clusters(rng), rng, 10, 4)
+    kept = np.flatnonzero(np.not_equal(members.labels, gallery.labels[0]))
+    gallery = replace(gallery, labels=("again", "again", *gallery.labels[2:]))
+    return Trial(gallery, members.select(kept), strangers)
+
+
+def conditions(crops: Crops, faces: Faces | None) -> Iterator[Condition]:
+    @cache
+    def load(name: str) -> Samples:
+        if name == "lfw":
+            return _as_vectors(faces.probes(name, None), faces.probes(name, None).descriptions())
+        if name == "digits":
+            return _as_vectors(crops.load(name), crops.load(name).rows())
+        return _histograms(crops.load(name))
+
+    sets = {
+        "clusters": ("Normal clusters", _clusters),
+        **({"lfw": ("LFW embeddings", lambda _: load("lfw"))} if faces else {}),
+        "coil-100": ("COIL-100 histograms", lambda _: load("coil-100")),
+        "groceries": ("Groceries' histograms", lambda _: load("groceries")),
+        "digits": ("Digits as vectors", lambda _: load("digits")),
+    }
+    for name, (title, samples) in sets.items():
+        for words, sizes in _SIZES.items() if name != "digits" else [("3 to 5", (3, 4, 5))]:
+            draw = partial(_survey, load=samples, sizes=sizes)
+            yield Condition(name, f"{title}, {words}", draw, survey=True)
+        for method in _PAPERS:
+            draw = partial(_survey, load=samples, sizes=(5, 10, 25))
+            yield Condition(name, f"{title}, 5 to 25, `{method}`", draw, method=method)
+    yield Condition("clusters", "Ten clusters, one under two labels", _mislabelled)
+    for name, title, each in ("orl", "ORL", 5), ("CroppedYale", "Yale B", 16):
+        for method in _PAPERS:
+            yield Condition(
+                name,
+                f"{title} at 32x32, 3 to 20, `{method}`",
+                lambda rng, name=name, each=each: surveyed(
+                    crops.load(name, Size(32, 32)), rng, (3, 5, 10, 20), (each,)
+                ),
+                method=method,
+            )

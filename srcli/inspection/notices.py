@@ -1,0 +1,112 @@
+"""What `enroll` says of a gallery that will not work as its owner expects.
+
+It looks at a sample of a large gallery; `audit` looks at everything.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from srcli import reporting
+from srcli.arrays import Flags, Ints, evenly
+from srcli.calibration import in_turns
+from srcli.classifiers.auto.crops import GradientVoting
+from srcli.classifiers.auto.index import Index
+from srcli.features.embeddings import is_poor, unlike_their_label
+from srcli.parallel import chunks
+from srcli.recognizer import Recognizer
+from srcli.rejection import DEFAULT_FAR
+from srcli.samples import Samples
+
+_MOST_NAMED = 3
+# So many images are searched for a neighbour of another identity, and so many of those matched.
+_SEARCHED, _SUSPECTS = 1024, 8
+_TRIED_AS_MEMBERS = 12
+# An image that passes for another identity at this rate is hardly a mere look-alike.
+_BEYOND_DOUBT = 1e-4
+
+
+def notice_problems(recognizer: Recognizer) -> None:
+    """Name identities that cannot be told apart, and faces or crops that will not do."""
+    gallery, classifier = recognizer.gallery, recognizer.classifier
+    confused = list(recognizer.calibration.confused)
+    if isinstance(classifier, GradientVoting):
+        confused += _confused_crops(gallery, classifier)
+        if not confused:
+            _notice_unrecognised_crops(gallery, classifier)
+    if pairs := dict.fromkeys(tuple(sorted(pair)) for pair in confused):
+        named = [" and ".join(f"'{gallery.names[label]}'" for label in pair) for pair in pairs]
+        reporting.notice(
+            f"cannot tell apart {_some(named)}; look for a misfiled image or one identity under "
+            "two labels"
+        )
+    if gallery.kind == "faces":
+        _notice_faces(gallery)
+
+
+def _notice_faces(faces: Samples) -> None:
+    def named(which: Flags) -> str:
+        return _some([faces.sources[place] for place in np.flatnonzero(which)])
+
+    if (poor := is_poor(faces)).any():
+        reporting.notice(
+            f"poor, as a blurred or tiny face is: {named(poor)}; such a face counts for little, "
+            "so add a sharper photograph"
+        )
+    if (strange := unlike_their_label(faces)).any():
+        reporting.notice(
+            f"unlike the other faces of its label: {named(strange)}; remove any that shows "
+            "someone else, who would be accepted"
+        )
+
+
+def _confused_crops(gallery: Samples, auto: GradientVoting) -> Iterable[tuple[int, int]]:
+    """Pairs of classes of which one has an image that passes for the other."""
+    classes, tail = gallery.classes, auto.scoring.prior.expected
+    suspects = _nearest_to_others(auto.index_)
+    others = auto.match_enrolled(gallery, suspects, classes)
+    passes = np.flatnonzero(others.score >= tail.threshold(DEFAULT_FAR))
+    suspects, others = suspects[passes], others.select(passes)
+    # An image that only just passes for another is no trouble if it is plainly more like its own.
+    mixed = ~_recognised(gallery, auto, suspects) | (others.score >= tail.threshold(_BEYOND_DOUBT))
+    return zip(classes[suspects[mixed]].tolist(), others.best[mixed].tolist(), strict=True)
+
+
+def _notice_unrecognised_crops(gallery: Samples, auto: GradientVoting) -> None:
+    order = in_turns(gallery)
+    tried = order[auto.index_.counts[gallery.classes[order]] > 1][:_TRIED_AS_MEMBERS]
+    if (known := _recognised(gallery, auto, tried).sum()) < len(tried) / 2:
+        reporting.notice(
+            f"the gallery recognises only {known} of {len(tried)} of its own images from the rest, "
+            "so it will reject most members; crop the images alike or add more of each identity, "
+            "or enroll photographs of people into a new gallery with `faces`"
+        )
+
+
+def _recognised(gallery: Samples, auto: GradientVoting, tried: Ints) -> Flags:
+    """Which of some images the rest of the gallery accepts under their own labels."""
+    matches = auto.match_enrolled(gallery, tried, np.arange(len(gallery)))
+    passing = auto.scoring.prior.expected.threshold(DEFAULT_FAR)
+    recognised: Flags = (matches.best == gallery.classes[tried]) & (matches.score >= passing)
+    return recognised
+
+
+def _nearest_to_others(index: Index) -> Ints:
+    """The images that come nearest in detail to another identity, one for each pair of them."""
+    if len(index.counts) == 1:
+        return np.zeros(0, np.intp)
+    sketches, atoms = index.sketches.detail, evenly(len(index.classes), _SEARCHED)
+    nearest, likeness = np.zeros(len(atoms), np.intp), np.zeros(len(atoms))
+    for run in chunks(len(atoms), 128):
+        products = sketches[atoms[run]] @ sketches.T
+        products[index.classes[atoms[run], None] == index.classes] = -1
+        nearest[run], likeness[run] = products.argmax(axis=1), products.max(axis=1)
+    order = np.argsort(-likeness)
+    pairs = np.sort(index.classes[[atoms[order], nearest[order]]], axis=0)
+    firsts = np.sort(np.unique(pairs, axis=1, return_index=True)[1])[:_SUSPECTS]
+    return index.order[atoms[order[firsts]]]
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f", and {more:,} more" if more > 0 else "")
