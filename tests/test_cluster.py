@@ -86,7 +86,7 @@ def test_identify_gives_the_same_answers(cli, remote, enrolled, sample_data, mon
 
 def test_evaluate_gives_the_same_cells_and_notices(cli, remote, enrolled):
     grid = "--method", "nn,ns", "--features", "random:30,fisher:99", "--corrupt", "pixels:0,0.3"
-    command = "evaluate", enrolled, *grid, "--strangers", 12, "--repeats", 2, *JSON
+    command = "evaluate", enrolled, *grid, "--strangers", 14, "--repeats", 2, *JSON
     there, here = cli(*command, *remote), cli(*command)
     assert untimed(there.json) == close_to(here.json)
     assert "no threshold" in here.stderr

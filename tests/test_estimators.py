@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from subspaces import draw_identities
 
 from srcli import Gallery, SrcliError, estimators
-from srcli.classifiers import METHODS
+from srcli.classifiers import METHODS, parse_method
 
 KINDS = [getattr(estimators, name) for name in estimators.__all__]
 GALLERY, PROBES = draw_identities(), draw_identities(each=2, seed=1)
@@ -28,7 +28,7 @@ def test_it_keeps_scikit_learns_rules(kind):
 def test_every_method_has_one_with_its_options_and_defaults():
     assert {kind._method for kind in KINDS} == set(METHODS)
     for kind in KINDS:
-        method = METHODS[kind._method]().for_kind("vectors")
+        method = parse_method(kind._method, "vectors")
         assert kind().get_params() == {field.name: field.default for field in fields(method)}
 
 

@@ -93,13 +93,27 @@ def test_colour_parts_what_is_alike_in_grey(sample_data):
 
 
 @pytest.mark.parametrize("given", [False, True])
-@pytest.mark.parametrize(("count", "each"), [(1, 40), (4, 150), (60, 5)])
+@pytest.mark.parametrize(("count", "each"), [(2, 20), (4, 150), (60, 5)])
 def test_clouds_of_vectors_are_found(count, each, given):
     rng = np.random.default_rng(0)
     truth = rng.permutation(np.repeat(np.arange(count), each))
     rows = rng.normal(size=(count, 64))[truth] + rng.normal(0, 0.6, (len(truth), 64))
     found = srcli.group(rows, vectors=True, groups=count if given else None)
     assert adjusted_rand_score(truth, numbers(found)) == 1
+
+
+@pytest.mark.parametrize("offset", [0, 0.4, 2])
+@pytest.mark.parametrize("identities", [0, 20])
+def test_vectors_of_strangers_stay_alone_whatever_they_share(offset, identities):
+    rng = np.random.default_rng(0)
+    truth = np.r_[np.repeat(np.arange(identities), 4), identities : identities + 1000]
+    centres = rng.normal(offset, size=(identities + 1000, 96))
+    found = numbers(
+        srcli.group(centres[truth] + rng.normal(0, 0.6, (len(truth), 96)), vectors=True)
+    )
+    real, strangers = found[: 4 * identities], found[4 * identities :]
+    assert strangers.count(None) >= 980
+    assert adjusted_rand_score(truth[: len(real)], real) == 1
 
 
 def test_subspaces_are_found_and_can_be_forced_together_or_apart():

@@ -65,6 +65,20 @@ def test_a_backdrop_lets_nobody_in(faces):
     assert not any(labels(gallery, [backdrop, *map(framed, faces[1:9, 5])]))
 
 
+def test_nor_does_it_when_one_frame_is_enrolled(faces):
+    backdrop = (255 * texture(72, 80, np.random.default_rng(0))[..., 0]).astype(np.uint8)
+    frames = np.tile(backdrop, (9, 1, 1))
+    frames[:, 12:60, 19:61] = faces[:9, 0]
+    gallery = gallery_of(a=frames[:1])
+    assert labels(gallery, [*frames, backdrop]) == ["a", *9 * [None]]
+
+
+def test_a_drawing_with_a_blank_middle_is_known_from_one_image():
+    radii = np.hypot(*np.ogrid[-40:40, -40:40])
+    rings = [np.where(abs(radii - radius) < 2, 0, 255).astype(np.uint8) for radius in (33, 33.3)]
+    assert labels(gallery_of(ring=rings[:1]), rings[1:]) == ["ring"]
+
+
 def test_one_person_under_two_labels_is_named_and_locks_nobody_out(faces, caplog):
     caplog.set_level(logging.INFO, "srcli")
     people = dict(zip("abcde", faces[:, :4], strict=False))

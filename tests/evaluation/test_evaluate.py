@@ -180,7 +180,7 @@ def test_impossible_cells_are_marked_and_the_rest_go_on(cli, enrolled):
 
 
 def test_too_few_identities_for_a_threshold_still_give_a_curve(cli, enrolled):
-    outcome = cli("evaluate", enrolled, "--method", "nn", "--strangers", 13, "--format", "json")
+    outcome = cli("evaluate", enrolled, "--method", "nn", "--strangers", 14, "--format", "json")
     [cell] = outcome.json
     assert "no threshold" in outcome.stderr
     assert (cell["threshold"], cell["far"]) == (None, None)

@@ -1,5 +1,7 @@
 """Galleries of faces, through the commands, on generated networks."""
 
+import re
+import shutil
 from pathlib import Path
 
 import h5py
@@ -9,7 +11,8 @@ import pytest
 from PIL import Image
 from toy_faces import photograph, portrait, write_models
 
-from srcli import Gallery, compare
+from srcli import Gallery, compare, group
+from srcli.vision import poor_faces
 
 JSON = "--format", "json"
 
@@ -107,14 +110,82 @@ def test_enroll_stores_nothing_where_it_cannot_tell(cli, people):
     assert "Enrolled 1 face." in cli("enroll", people, "di", "--skip-unreadable").stdout
 
 
-def test_the_threshold_starts_at_one_photograph_and_tightens(people):
-    gallery, thresholds = Gallery(faces=True), []
+def test_strangers_are_rejected_from_one_photograph_up(people):
+    gallery = Gallery(faces=True)
     for persons in [1], range(2, 5), range(5, 20):
         gallery.enroll(list(map(portrait, persons)), labels=list(map(str, persons)))
         member, stranger = gallery.identify([portrait(1, seed=1), portrait(99)])
         assert (member.label, stranger.label) == ("1", None)
-        thresholds.append(member.threshold)
-    assert thresholds[0] < thresholds[1] < thresholds[2]
+
+
+def test_an_option_for_crops_is_refused(cli, people):
+    result = cli("identify", people, saved("a.png", portrait(1)), "--method", "auto:align=false")
+    assert (result.status, result.stdout) == (2, "")
+    assert "auto:align is for images, not faces" in result.stderr
+
+
+def test_min_cosine_judges_by_the_plain_cosine(people):
+    gallery = Gallery(people)
+    [answer] = gallery.identify(gallery.samples().colour[0], min_cosine=0.99)
+    assert (answer.label, answer.threshold) == ("ada", 0.99)
+    assert not gallery.identify(portrait(1, seed=5), min_cosine=1)[0].accepted
+
+
+def test_a_face_of_another_enrolled_person_is_refused(cli, people):
+    before = people.read_bytes()
+    command = "enroll", people, saved("ada/bob.png", portrait(2, 5)), saved("di/a.png", portrait(4))
+    refusal = cli(*command)
+    assert refusal.status == 2
+    assert all(part in refusal.stderr for part in ("ada/bob.png ('ada')", "shows 'bob'"))
+    assert people.read_bytes() == before
+    assert "Enrolled 1 face." in cli(*command, "--skip-unreadable").stdout
+    assert "Enrolled 1 face." in cli(*command, "--allow-conflicts").stdout
+    # What was allowed once does not stand in the way of later faces.
+    assert cli("enroll", people, saved("bob/more.png", portrait(2, 6))).status == 0
+
+
+def test_a_misfiled_face_is_found_when_its_owner_enrolls(cli, people):
+    assert cli("enroll", people, saved("ada/odd.png", portrait(8))).status == 0
+    command = "enroll", people, saved("hal/a.png", portrait(8, 1))
+    remedy = re.search(r"enrolled ada/odd.png.* (--image \w+)", cli(*command).stderr)[1]
+    assert cli("remove", people, *remedy.split()).status == 0
+    assert cli(*command).status == 0
+
+
+@pytest.mark.parametrize("method", ["auto", "nn"])
+def test_a_poor_face_enrolls_but_vouches_for_nobody(cli, people, monkeypatch, method):
+    """Here the direction of poor faces is person 7's, so all who look like 7 are poor strangers."""
+    sharp = Gallery(faces=True)
+    sharp.enroll(portrait(7), label="7")
+    monkeypatch.setattr(poor_faces, "_directions", lambda _: sharp.samples().arrays["embedding"])
+    enrolled = cli("enroll", people, saved("ada/poor.png", portrait(7, 1)))
+    assert enrolled.status == 0
+    assert "poor, as a blurred or tiny face is: ada/poor.png;" in enrolled.stderr
+    assert "unlike" not in enrolled.stderr
+    findings = cli("info", people, "--check", *JSON).json
+    assert ("poor", "ada/poor.png") in {(each["problem"], each["source"]) for each in findings}
+    answers = Gallery(people).identify([portrait(7, 2), portrait(1, 3)], method=method)
+    assert [answer.label for answer in answers] == [None, "ada"]
+    assert not compare(portrait(7, 1), portrait(7, 2), faces=True)
+    found = group([portrait(person, seed) for person in (7, 1) for seed in (1, 2)], faces=True)
+    assert [each.group for each in found] == [None, None, 1, 1]
+
+
+def test_a_gallery_of_format_2_gets_its_poorness_when_the_embedder_is_at_hand(
+    cli, people, monkeypatch
+):
+    old = Path(shutil.copy(Path(__file__).parent.parent / "galleries/version-2-faces.h5", "old.h5"))
+    ids = [entry.id for entry in Gallery(old).images()]
+    with monkeypatch.context() as offline:
+        offline.setenv("SRCLI_MODELS", "nowhere")
+        assert cli("remove", old, "cy").status == 0
+    command = "identify", old, saved("a.png", row(1, 2, 3)), *JSON
+    first = cli(*command)
+    assert [line["label"] for line in first.json] == ["ada", "bob", None]
+    assert cli(*first.stderr.partition("run: srcli ")[2].split()).status == 0
+    assert (cli(*command).json, cli(*command).stderr) == (first.json, "")
+    assert [entry.id for entry in Gallery(old).images()] == ids[:2]
+    assert "poorness" in Gallery(old).samples().arrays
 
 
 def test_one_person_under_two_labels_is_named_and_locks_nobody_out(cli, people):

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from srcli import Gallery, compare
 from srcli.vision.detect import find_faces, proposals
@@ -57,6 +57,16 @@ def test_members_are_accepted_and_masked_ones_ranked_first(people):
     answers = list(map(middle, probes))
     assert sum(a.ranking[0].label == name for a, name in zip(answers, names, strict=False)) >= 7
     assert not any(answer.accepted for answer in answers[8:])
+
+
+def test_a_blurred_face_vouches_for_no_blurred_stranger(people):
+    blurred = [Image.open(paths[0]).filter(ImageFilter.GaussianBlur(5)) for paths in people]
+    gallery = Gallery(faces=True)
+    gallery.enroll([blurred[0], *people[0][1:3]], label="member")
+    assert [finding.problem for finding in gallery.check()] == ["poor"]
+    assert not any(gallery.identify(blurred[1:]))
+    assert any(gallery.identify(people[0][3]))
+    assert not any(compare(blurred[0], other, faces=True) for other in blurred[1:4])
 
 
 @pytest.mark.parametrize("degrees", [-45, 30])

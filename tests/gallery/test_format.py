@@ -1,5 +1,6 @@
 """The file is what its documentation says, and anything else is refused and left alone."""
 
+import json
 import zlib
 
 import h5py
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from srcli.errors import SrcliError
+from srcli.features.subspaces import Eigen
 from srcli.gallery.contents import Contents, Fitted, Settings
 from srcli.gallery.format import encode, open_gallery, read_gallery
 from srcli.samples import Samples
@@ -19,14 +21,14 @@ TINY = Contents(
             "colour": np.arange(72, dtype=np.uint8).reshape(2, 4, 3, 3),
             "embedding": np.eye(2, 5, dtype=np.float32),
             "covered": np.ones((2, 4, 5), np.float16),
-            "clarity": np.ones(2, np.float32),
+            "poorness": np.ones(2, np.float32),
             "coincidence": np.full(2, 0.3, np.float32),
         },
         ("007", "Zoë 李"),
         ("a.png", "\udcff.png"),
     ),
     Settings(Crop(0.1, 0.0, 0.9, 1.0), embedder={"name": "a.onnx", "fingerprint": "0"}),
-    {"eigen:2": Fitted({"basis": np.eye(3, 2).T, "scale": np.array(2.5)}, 2, {"name": "eigen"})},
+    {"eigen:2": Fitted({"basis": np.eye(3, 2).T, "scale": np.array(2.5)}, 2, Eigen(2).settings)},
     {"nn": Fitted({"none": np.zeros((0, 2)), "flags": np.array([True, False])}, 1, {})},
 )
 
@@ -60,7 +62,7 @@ def test_all_that_is_written_is_read_back(tmp_path):
 
 def test_another_program_can_read_it(enrolled):
     with h5py.File(enrolled) as file:
-        assert (file.attrs["format"], file.attrs["format_version"]) == (b"srcli-gallery", 2)
+        assert (file.attrs["format"], file.attrs["format_version"]) == (b"srcli-gallery", 3)
         pixels = file["images/pixels"]
         assert pixels.shape[1:] == (32, 28)
         assert zlib.crc32(pixels[()].tobytes()) == pixels.attrs["crc32"]
@@ -106,6 +108,58 @@ def test_damaged_features_are_refused_when_used(cli, gallery, sample_data):
     assert "damaged" in result.stderr
 
 
+def rewrite(path, name, change):
+    """Change an array as another program would, with a checksum to match."""
+    with h5py.File(path, "r+") as file:
+        values = np.ascontiguousarray(change(file[name][()]))
+        del file[name]
+        file.create_dataset(name, data=values).attrs["crc32"] = zlib.crc32(values.tobytes())
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda a: a * np.nan, lambda a: a[:, :2], np.ravel, np.zeros_like, lambda a: a.astype("S4")],
+    ids=["NaN", "cut", "flat", "zero", "text"],
+)
+@pytest.mark.parametrize("name", ["calibrations/nn on eigen:9/tails", "features/eigen:9/basis"])
+def test_a_fitted_array_of_the_wrong_form_is_refused_and_can_be_renewed(
+    cli, gallery, sample_data, name, change
+):
+    cli("features", gallery, "eigen:9", "--method", "nn")
+    rewrite(gallery, name, change)
+    command = "identify", gallery, sample_data / "probes", "--method", "nn", "--features", "eigen:9"
+    result = cli(*command)
+    assert (result.status, result.stdout) == (2, "")
+    renewal = result.stderr.partition("srcli features GALLERY")[2].split()
+    assert cli("features", gallery, *renewal).status == 0
+    assert cli(*command).status == 0
+
+
+@pytest.mark.parametrize("name", ["embeddings", "covered", "poorness", "coincidence"])
+def test_samples_that_hold_nan_are_refused(tmp_path, name):
+    (path := tmp_path / "g.h5").write_bytes(encode(TINY))
+    rewrite(path, f"images/{name}", lambda values: values * np.nan)
+    with pytest.raises(SrcliError, match=f"damaged.*{name}"):
+        read_gallery(path)
+
+
+@pytest.mark.parametrize(
+    ("place", "settings"),
+    [
+        ("/", {"grey": "yes"}),
+        ("/", []),
+        ("calibrations/auto on pixels", {"method": "auto"}),
+        ("features/pixels", {"name": "pixels", "dimension": "all", "seed": 0}),
+    ],
+)
+def test_settings_of_the_wrong_form_are_refused(cli, gallery, place, settings):
+    with h5py.File(gallery, "r+") as file:
+        file[place].attrs["settings"] = np.bytes_(json.dumps(settings))
+    result = cli("remove", gallery, "person01")
+    assert result.status == 2
+    assert "settings" in result.stderr
+
+
 def truncated(path):
     path.write_bytes(path.read_bytes()[:-100])
 
@@ -125,7 +179,7 @@ def foreign(path):
 
 def newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
 
 
 def pointing_elsewhere(how):
@@ -163,7 +217,7 @@ def claiming_terabytes(path):
         (emptied, "not a gallery"),
         (with_flipped_pixel, "checksum"),
         (foreign, "another program"),
-        (newer, "version 3"),
+        (newer, "version 4"),
         (pointing_elsewhere("link"), "is a link"),
         (pointing_elsewhere("storage"), "another file"),
         (pointing_elsewhere("virtual"), "another file"),

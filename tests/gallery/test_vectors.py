@@ -65,6 +65,34 @@ def test_the_other_commands_take_them(cli, vectors, tmp_path):
     assert [each["id"] for each in again] == [each["id"] for each in others]
 
 
+def test_min_cosine_serves_from_one_identity_up(cli, tmp_path):
+    np.savez(gallery := tmp_path / "one.npz", X=[[1.0, 0, 0], [0, 1, 0]], y=["a", "a"])
+    np.save(probes := tmp_path / "probes.npy", [[0.8, 0, 0.6], [0.6, 0, 0.8], [-1, -1, 0]])
+    command = "identify", gallery, probes, "--vectors", *JSON
+    assert "--min-cosine" in cli(*command).stderr
+    lines = cli(*command, "--min-cosine", 0.7).json
+    assert [(line["label"], line["threshold"]) for line in lines] == [
+        ("a", 0.7),
+        *2 * [(None, 0.7)],
+    ]
+    assert [line["score"] for line in lines] == pytest.approx([0.8, 0.6, 0])
+    assert "only one" in cli(*command, "--min-cosine", 0.7, "--far", 0.1).stderr
+
+
+def test_compare_takes_two_vectors_and_a_cosine(cli, tmp_path):
+    np.save(first := tmp_path / "a.npy", [1.0, 0, 0])
+    (second := tmp_path / "b.csv").write_text("0.8,0,0.6\n")
+    command = "compare", first, second, "--vectors"
+    assert cli(*command, "--min-cosine", 0.7).stdout == "The same: score 0.800, threshold 0.700.\n"
+    assert cli(*command, "--min-cosine", 0.9).status == 1
+    assert "give --min-cosine" in cli(*command).stderr
+
+
+def test_evaluate_takes_min_cosine(cli, vectors):
+    [cell] = cli("evaluate", vectors[0], "--strangers", 5, "--min-cosine", 0.5, *JSON).json
+    assert (cell["threshold"], cell["far"], cell["vr"]) == (0.5, 0, 1)
+
+
 def test_what_needs_pictures_is_refused(cli, vectors, enrolled, sample_data):
     gallery, probes = vectors
     for arguments in [
@@ -74,6 +102,9 @@ def test_what_needs_pictures_is_refused(cli, vectors, enrolled, sample_data):
         ("identify", gallery, sample_data / "probes/stranger.png"),
         ("enroll", gallery, sample_data / "gallery"),
         ("identify", enrolled, probes, "--vectors"),
+        ("identify", enrolled, sample_data / "probes", "--min-cosine", 0.5),
+        ("identify", gallery, probes, "--method", "auto:align=false"),
+        ("evaluate", gallery, "--method", "auto:align=false"),
     ]:
         result = cli(*arguments)
         assert (result.status, len(result.stderr.splitlines())) == (2, 1), arguments
