@@ -82,8 +82,10 @@ class Prior:
         if identities < 2:
             return self.expected
         levels, weight = np.sort(level(scores, self.power)), identities - 1
-        start = np.interp((1 - TAIL) * (len(levels) - 1), np.arange(len(levels)), levels)
-        excess = levels[levels >= start].mean() - start
+        place = (1 - TAIL) * (len(levels) - 1)
+        start = np.interp(place, np.arange(len(levels)), levels)
+        # By rank, since most levels may tie at 0.
+        excess = levels[math.ceil(place) :].mean() - start
         return Tail(
             self.power,
             (weight * start + self.start_weight * self.start) / (weight + self.start_weight),
@@ -250,7 +252,7 @@ def _confused_pairs(gallery: Samples, impostors: Impostors, prior: Prior | Margi
 
 
 def _intermingle(gallery: Samples, first: int, second: int) -> bool:
-    """Whether two classes come as near to each other as their own samples usually do."""
+    """Whether two classes come nearer to each other than a quarter of their samples do to kin."""
     members = (np.flatnonzero(gallery.classes == label) for label in (first, second))
     some = np.concatenate([own[evenly(len(own), _SAMPLES_TO_COMPARE)] for own in members])
     rows, classes = unit_rows(gallery.select(some).descriptions()), gallery.classes[some]
@@ -258,4 +260,4 @@ def _intermingle(gallery: Samples, first: int, second: int) -> bool:
     np.fill_diagonal(cosines, -np.inf)
     nearest_own = cosines.max(axis=1, where=same, initial=-np.inf)
     nearest_own = nearest_own[nearest_own > -np.inf]
-    return not len(nearest_own) or bool(cosines[~same].max() >= np.median(nearest_own))
+    return not len(nearest_own) or bool(cosines[~same].max() >= np.quantile(nearest_own, 0.25))

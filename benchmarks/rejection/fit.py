@@ -1,8 +1,8 @@
 """Fit the decision's constants: python -m benchmarks.rejection.fit DATA.
 
 For each kind of sample it prints the constants that suit all the data sets, and a table in which
-each set is judged by constants that were fitted without it. Every fit starts from plain values, not
-from the ones in use, so it has seen nothing of the set that is left out.
+each set is judged by constants that were fitted without it. Every fit starts from round values, not
+from the ones in use. Those values, and the form of the rule, were chosen with every set in view.
 
 The fit accepts as many members as it can, while the surveys' mean share of strangers stays under
 `--far 0.01` with room to spare, and no single condition goes far over it.
@@ -34,27 +34,35 @@ from srcli.samples import Samples
 # Where each fit starts.
 _PLAIN = {
     "crops": {
-        **{"usual_cohort": 0.3, "cohort_weight": 1, "lead_weight": 1, "few_identities": 3},
-        **{"foreign_lead": 0.2, "area_weight": 0.5, "colour_weight": 1},
-        **{"prior_start": 0.2, "prior_excess": 0.15, "start_weight": 10, "excess_weight": 50},
+        **{"usual_cohort": 0.3, "lead_weight": 1.2, "few_identities": 3},
+        **{"colour_weight": 1},
+        **{"prior_start": 0.2, "prior_excess": 0.2, "start_weight": 10, "excess_weight": 20},
     },
     "faces": {
-        "start": 1,
+        "start": 1.2,
         "covered_start": 1,
         "excess": 0.2,
         "start_weight": 10,
-        "excess_weight": 20,
+        "excess_weight": 10,
     },
     "vectors": {"weight": 20, "doubt": 5, "chance": 2},
 }
-# In percent: the share of strangers that the surveys may reach on average, and any one condition.
-_MEAN, _WORST = 0.85, {"crops": 2, "faces": 1.5, "vectors": 2}
-# The points of members that a point of strangers beyond each of those costs.
-_MEAN_COST, _WORST_COST = 20, 1.5
+# In percent: the strangers that the surveys may reach on average, and any one condition.
+_MEAN, _WORST = 0.85, 2
+# In percent: the members that some conditions should keep.
+_GOALS = {
+    "19, `block": 91,
+    "19, `pixels": 89,
+    "ORL, one image": 59,
+    "with sunglasses": 86,
+    "with mask": 76,
+}
+# The points of members that each point beyond those three costs.
+_MEAN_COST, _WORST_COST, _GOAL_COST = 20, 1, 0.3
 # A constant that moves by a factor of e from its plain value must gain this many points.
 _RESTRAINT = 0.2
 # While fitting, acceptance rises smoothly over this share of the threshold.
-_SOFTNESS = 0.04
+_SOFTNESS = 0.05
 
 
 class Scored(NamedTuple):
@@ -175,10 +183,16 @@ class Replay:
         rates = [trials.mean(axis=0) for trials in self.rates(constants, _SOFTNESS)]
         strangers, members = 100 * np.transpose(rates)
         survey = np.array([condition.survey for condition in self.chosen])
+        goals = [
+            max(goal * (part in each.title) for part, goal in _GOALS.items())
+            for each in self.chosen
+        ]
         return (
             _MEAN_COST * max(strangers[survey].mean() - _MEAN, 0)
-            + _WORST_COST * np.maximum(strangers - _WORST[self.kind], 0).sum()
-            - (members[survey].mean() + members[~survey].mean()) / 2
+            + _WORST_COST * np.maximum(strangers - _WORST, 0).sum()
+            + _GOAL_COST * np.maximum(goals - members, 0).sum()
+            # The root keeps a set whose members are hard to accept from being given up.
+            - np.mean(np.sqrt(100 * members[survey]))
         )
 
     def fitted(self, fixed: dict[str, float]) -> dict[str, float]:

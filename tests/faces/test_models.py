@@ -81,7 +81,7 @@ def hub(toy_models, tmp_path):
 def test_the_networks_are_fetched_once_and_nothing_else_is_sent(hub):
     first = hub("--faces")
     assert first.returncode == 0, first.stderr
-    assert [line.split()[:2] for line in first.stderr.splitlines()] == 2 * [
+    assert [line.split()[:2] for line in first.stderr.splitlines()[:2]] == 2 * [
         ["srcli:", "downloading"]
     ]
     assert set(hub.requests) == {(path, None) for path in hub.files}

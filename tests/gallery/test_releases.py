@@ -1,7 +1,8 @@
 """Galleries outlive the release that wrote them.
 
-The files in galleries/ must never be made again. version-2.h5 has the same pictures, tinted and
-uncropped, and version-1.h5 came from:
+The files in galleries/ must never be made again. The faces are the toy persons 1 to 3. Each
+version-3 file is an earlier one after an edit. version-2.h5 has the same pictures as version-1.h5,
+tinted and uncropped, and that came from:
 
     srcli enroll G sample_data/gallery/person0[1-6] --size 21x24 --crop 0.05,0,0.95,1 \
         --exclude 'light0[5-9].png' --exclude 'light1*'
@@ -23,16 +24,19 @@ import pytest
 
 from srcli import Gallery
 from srcli.classifiers.nearest import NN
+from srcli.gallery.fitting import recognizer_for
 from srcli.gallery.format import encode, read_gallery
+from srcli.recognizer import Recipe, Recognizer
 
 FEATURES = {"eigen:12", "fisher", "pixels", "random:16:seed=3"}
 CALIBRATIONS = {"auto on pixels", "nn on eigen:12", "src on eigen:12"}
+KEPT = Path(__file__).parent.parent / "galleries"
 JSON = "--format", "json"
 
 
 @pytest.fixture
 def frozen(tmp_path):
-    return Path(shutil.copy(Path(__file__).parent.parent / "galleries/version-1.h5", tmp_path))
+    return Path(shutil.copy(KEPT / "version-1.h5", tmp_path))
 
 
 @pytest.fixture
@@ -75,12 +79,30 @@ def test_it_can_be_changed(cli, frozen, sample_data):
 
 
 @pytest.mark.parametrize("name", sorted(CALIBRATIONS))
-def test_a_calibration_is_used_only_while_it_is_right(frozen, probe, name):
+def test_a_calibration_of_an_earlier_release_is_not_used(frozen, probe, name):
     options = dict(zip(("method", "features"), name.split(" on "), strict=True), far=0.1)
     stored, bare = Gallery(frozen), Gallery(frozen.with_name("bare.h5"))
     bare.path.write_bytes(encode(replace(read_gallery(frozen), features={}, calibrations={})))
     used, right = (each.identify(probe, **options)[0].threshold for each in (stored, bare))
-    assert used == pytest.approx(right, abs=0.02), "its scores have moved: raise its `revision`"
+    assert used == pytest.approx(right, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        *(("version-3.h5", name) for name in sorted(CALIBRATIONS)),
+        ("version-3-faces.h5", "auto on embedding"),
+        ("version-3-vectors.h5", "auto on vectors"),
+    ],
+)
+def test_a_calibration_is_used_only_while_it_is_right(file, name):
+    """If a method's scores move, raise its `revision`, and add a gallery that has the new one."""
+    gallery = read_gallery(KEPT / file)
+    recipe = Recipe.from_settings(gallery.calibrations[name].settings, gallery.samples.kind)
+    stored = recognizer_for(gallery, recipe)
+    used, right = (each.calibration for each in (stored, Recognizer(gallery.samples, recipe)))
+    assert not stored.fitted_in_memory
+    assert used.arrays["tails"] == pytest.approx(right.arrays["tails"], rel=0.02, abs=1e-4)
 
 
 @pytest.mark.parametrize("mend", ["features", "enroll"])
@@ -114,9 +136,8 @@ def test_it_takes_colour_pictures_in_grey_as_before(frozen, probe):
 
 
 def test_version_2_opens_whole_and_can_be_changed(probe, tmp_path):
-    kept = Path(__file__).parent.parent / "galleries"
     pictures, vectors = (
-        Gallery(shutil.copy(kept / name, tmp_path))
+        Gallery(shutil.copy(KEPT / name, tmp_path))
         for name in ("version-2.h5", "version-2-vectors.h5")
     )
     ids = [entry.id for entry in pictures.images()]

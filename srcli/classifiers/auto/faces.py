@@ -45,11 +45,11 @@ class FacePrior:
     """
 
     # As multiples of the level of the embedder's own threshold.
-    start: float = 1.1
-    excess: float = 0.18
-    covered_start: float = 1
-    start_weight: float = 6
-    excess_weight: float = 20
+    start: float = 1.49
+    covered_start: float = 1.22
+    excess: float = 0.226
+    start_weight: float = 6.8
+    excess_weight: float = 8.7
 
     def at(self, threshold: float) -> Priors:
         """For each condition, given the embedder's threshold."""

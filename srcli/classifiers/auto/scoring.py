@@ -3,7 +3,7 @@
     level = log(similarity / cohort) + a weighted lead in votes - penalties
 
 The cohort is the probe's mean similarity to the leader's closest rivals. It sinks with damage, and
-rises among look-alikes. `python -m benchmarks.rejection.fit` chooses the constants.
+rises among look-alikes. `python -m benchmarks.rejection.fit` fits the weights and the prior.
 """
 
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ from srcli.calibration import Prior
 RIVALS = 3
 # The score is (1 - exp(-level))^3, so that it lies between 0 and 1.
 _POWER = 1 / 3
-# The correlation area of a face at the default size.
-_USUAL_AREA = 2.1
+# The correlation area of a face at the default size, and the most that counts.
+_USUAL_AREA, _LARGEST_AREA = 2.1, 2.8
 
 
 class Evidence(NamedTuple):
@@ -44,22 +44,24 @@ class Evidence(NamedTuple):
 class Scoring:
     """The constants of the score, and of its prior."""
 
-    # A stranger's usual similarity. Rivals who are less like the leader's own images than this are
-    # of another kind, as from another camera, and so say little of how a stranger would fare.
-    usual_cohort: float = 0.29
-    cohort_weight: float = 0.9
-    lead_weight: float = 1.6
+    # Rivals who are less like the leader's own images than this are foreign, as from another
+    # camera, and say little of how a stranger would fare. A stranger's usual cohort then stands in.
+    comparable_cohort: float = 0.26
+    usual_cohort: float = 0.31
+    lead_weight: float = 1.5
     # A stranger leads a few identities more easily: among so many, a lead counts half.
-    few_identities: float = 3
-    # The most that a weighted lead counts over rivals of another kind.
-    foreign_lead: float = 0.17
-    area_weight: float = 0.4
-    colour_weight: float = 0.7
+    few_identities: float = 2.5
+    # The most that a lead adds: less over foreign rivals, whom a stranger leads as easily.
+    most_lead: float = 0.5
+    most_foreign_lead: float = 0.26
+    # Chance agreement grows with the root of the correlation area.
+    area_weight: float = 0.5
+    colour_weight: float = 1.4
 
-    prior_start: float = 0.13
-    prior_excess: float = 0.16
-    start_weight: float = 7
-    excess_weight: float = 55
+    prior_start: float = 0.19
+    prior_excess: float = 0.18
+    start_weight: float = 8
+    excess_weight: float = 16
 
     @property
     def prior(self) -> Prior:
@@ -68,18 +70,19 @@ class Scoring:
         )
 
     def scores(self, evidence: Evidence) -> Floats:
-        foreign = evidence.own_cohort < self.usual_cohort
+        foreign = evidence.own_cohort < self.comparable_cohort
         # Colour may rule out rivals of the same shape, but must not make a probe seem damaged.
         in_colour = evidence.cohort * np.exp(-self.colour_weight * evidence.cohort_colour_distance)
         least = np.where(foreign, self.usual_cohort, evidence.cohort.clip(0.01, self.usual_cohort))
         cohort = np.maximum(in_colour, least)
-        lead = evidence.lead * evidence.identities / (evidence.identities + self.few_identities)
-        lead = np.where(foreign, np.minimum(lead, self.foreign_lead), lead)
+        share = evidence.identities / (evidence.identities + self.few_identities)
+        lead = self.lead_weight * share * evidence.lead
+        lead = np.minimum(lead, np.where(foreign, self.most_foreign_lead, self.most_lead))
+        area = np.minimum(evidence.correlation_area, _LARGEST_AREA) / _USUAL_AREA
         levels = (
-            np.log(np.maximum(evidence.similarity, 1e-6))
-            - self.cohort_weight * np.log(cohort)
-            + self.lead_weight * lead
-            - self.area_weight * np.log(evidence.correlation_area / _USUAL_AREA)
+            np.log(np.maximum(evidence.similarity, 1e-6) / cohort)
+            + lead
+            - self.area_weight * np.log(area)
             - self.colour_weight * evidence.colour_distance
         )
         scores: Floats = (-np.expm1(-np.maximum(levels, 0))) ** (1 / _POWER)
