@@ -173,7 +173,9 @@ class Calibration:
         """The calibration whose `arrays` these are, or a ValueError."""
         tails = arrays.get("tails", np.zeros(0))
         formed = tails.shape == (conditions, len(fields(Tail))) and tails.dtype.kind == "f"
-        if not (formed and np.isfinite(tails).all() and (tails >= 0).all() and tails[:, 0].all()):
+        if not (
+            formed and np.isfinite(tails).all() and (tails >= 0).all() and tails[:, [0, 2]].all()
+        ):
             raise ValueError("not a tail for each condition")
         return cls(tuple(Tail(*numbers) for numbers in tails.tolist()))
 

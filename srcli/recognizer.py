@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from srcli.arrays import Floats, Ints, NamedArrays, unit_rows
-from srcli.calibration import Calibration, Impostors, Priors
+from srcli.arrays import Flags, Floats, Ints, NamedArrays, evenly, unit_rows
+from srcli.calibration import MOST_IMPOSTORS, Calibration, Impostors, Priors
 from srcli.classifiers import DEFAULT_METHOD, parse_method
 from srcli.classifiers.base import Classifier, Ensemble
 from srcli.errors import NotApplicableError, SrcliError
@@ -114,7 +114,12 @@ class Recognizer:
     def impostors(self) -> tuple[Impostors, Priors]:
         """The gallery's identities scored as strangers, and what was expected of such scores."""
         impostors = self.classifier.impostors(self.gallery, self._refit)
-        return impostors, self.classifier.priors(self._features.dimension, impostors)
+        dimension = self._features.dimension
+        if self.gallery.kind == "vectors":
+            # Rows with k non-zeros meet by chance as dense, normal ones of 3k values do.
+            rows = self.gallery.arrays["vector"][evenly(len(self.gallery), MOST_IMPOSTORS)]
+            dimension = min(dimension, 3 * max(int(np.count_nonzero(rows) / len(rows)), 1))
+        return impostors, self.classifier.priors(dimension, impostors)
 
     def match(self, probes: Samples, top: int = 1) -> Matches:
         """The `top` closest identities of each probe."""
@@ -141,7 +146,7 @@ class Recognizer:
             return matches
         if self.gallery.kind == "images":
             raise SrcliError("`min_cosine` is for vectors and faces; on crops, give `far`")
-        _, cosines = self._nearest_samples(probes, matches.best)
+        _, cosines = self._nearest_samples(probes, matches.best, ~is_poor(self.gallery))
         # Rounding lets a copy reach a `min_cosine` of 1.
         return replace(matches, score=cosines.round(12).clip(0, 1))
 
@@ -152,14 +157,19 @@ class Recognizer:
         threshold = NO_THRESHOLD if rejection.threshold is None else rejection.threshold
         return np.full(len(matches), threshold)
 
-    def _nearest_samples(self, probes: Samples, classes: Ints) -> tuple[Ints, Floats]:
-        """For each probe, the nearest sample of its class in the gallery, and their cosine."""
+    def _nearest_samples(
+        self, probes: Samples, classes: Ints, counted: Flags
+    ) -> tuple[Ints, Floats]:
+        """For each probe, the nearest sample of its class in the gallery, and their cosine.
+
+        A sample that is not `counted` has a cosine of 0.
+        """
         rows = unit_rows(probes.descriptions().astype(np.float64))
         nearest, cosines = np.empty(len(probes), np.intp), np.empty(len(probes))
         for label in np.unique(classes).tolist():
             members, which = self.gallery.members[label], classes == label
             own = unit_rows(self.gallery.select(members).descriptions().astype(np.float64))
-            products = rows[which] @ own.T
+            products = rows[which] @ own.T * counted[members]
             nearest[which], cosines[which] = members[products.argmax(axis=1)], products.max(axis=1)
         return nearest, cosines
 
@@ -174,7 +184,9 @@ class Recognizer:
         matches.score[probes.blank()] = 0
         if self.gallery.kind == "faces" and "poorness" not in self.recipe.method.reads:
             # A method that does not weigh faces by their quality must not rest on a poor one.
-            nearest, _ = self._nearest_samples(probes, matches.best)
+            nearest, _ = self._nearest_samples(
+                probes, matches.best, np.ones(len(self.gallery), bool)
+            )
             matches.score[is_poor(self.gallery)[nearest]] = 0
         return matches
 

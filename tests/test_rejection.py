@@ -9,7 +9,7 @@ from scipy.ndimage import zoom
 from sklearn.datasets import load_digits
 from subspaces import draw_identities, passing, recognizer
 
-from srcli import Gallery
+from srcli import Gallery, group
 from srcli.calibration import Calibration, MarginPrior, Prior, Tail, impostors_by_refitting
 from srcli.classifiers import METHODS
 from srcli.errors import NotApplicableError
@@ -117,6 +117,21 @@ def test_one_identity_under_two_labels_raises_nobodys_threshold(method):
     )
     assert [answer.label for answer in spoilt] == list("12345")
     assert spoilt[0].threshold < 1.5 * clean[0].threshold
+
+
+def test_sparse_vectors_keep_to_the_rate():
+    rng = np.random.default_rng(0)
+    rows = rng.permuted(np.tile(np.arange(500) < 5, (205, 1)), axis=1).astype(float)
+    gallery = gallery_of(rows[:5], range(5), vectors=True)
+    assert (share_accepted(gallery, rows[:5]), share_accepted(gallery, rows[5:])) == (1, 0)
+    assert sum(each.group is not None for each in group(rows, vectors=True)) <= 30
+
+
+def test_a_threshold_out_of_reach_is_told(caplog):
+    caplog.set_level("INFO", "srcli")
+    rng = np.random.default_rng(0)
+    gallery_of(clusters(rng, rng.normal(size=(2, 64)), 4, 0.05)[0], list("aabbcccc"))
+    assert "will reject most members" in caplog.text
 
 
 def test_true_look_alikes_do_raise_it():

@@ -59,8 +59,9 @@ def _strangers(rows: Floats, groups: Ints) -> tuple[float, float]:
     sizes, order = np.bincount(groups), np.argsort(groups)
     places = np.cumsum(sizes)[groups[ones]] + rng.integers(len(rows) - sizes[groups[ones]])
     levels = _fisher(_cosines(rows, ones, order[places % len(rows)]))
-    low, middle, high = np.quantile(levels, [NormalDist().cdf(each) for each in (-1, 0, 1)])
-    return float(middle), float(high - low) / 2
+    low, middle, high, top = np.quantile(levels, [NormalDist().cdf(z) for z in (-1, 0, 1, 2.5)])
+    # Most cosines of sparse rows tie, and only the highest show their spread.
+    return float(middle), float(max((high - low) / 2, (top - middle) / 2.5))
 
 
 def _cosines(rows: Floats, ones: Ints, others: Ints) -> Floats:

@@ -31,7 +31,11 @@ def without_misfiled_faces(faces: Samples, enrolled: int, skip: bool) -> Samples
             )
         reporting.notice(f"skipped {problem}")
         skipped.append(stray)
-    return faces.select(np.delete(np.arange(len(faces)), skipped)) if skipped else faces
+    if not skipped:
+        return faces
+    # One misfiled face may have made another seem at home.
+    rest = faces.select(np.delete(np.arange(len(faces)), skipped))
+    return without_misfiled_faces(rest, enrolled, skip)
 
 
 def _misfiled(faces: Samples, enrolled: int) -> Iterator[tuple[int, int]]:

@@ -24,6 +24,8 @@ _SEARCHED, _SUSPECTS = 1024, 8
 _TRIED_AS_MEMBERS = 12
 # An image that passes for another identity at this rate is hardly a mere look-alike.
 _BEYOND_DOUBT = 1e-4
+# Few members score so high.
+_OUT_OF_REACH = 0.9
 
 
 def notice_problems(recognizer: Recognizer) -> None:
@@ -40,6 +42,11 @@ def notice_problems(recognizer: Recognizer) -> None:
             f"cannot tell apart {_some(named)}; look for a misfiled image or one identity under "
             "two labels"
         )
+    if (threshold := recognizer.calibration.tails[0].threshold(DEFAULT_FAR)) > _OUT_OF_REACH:
+        reporting.notice(
+            f"identities pass for each other so well that the threshold is {threshold:.3f}, and "
+            "will reject most members; look for one identity under two labels, or enroll more"
+        )
     if gallery.kind == "faces":
         _notice_faces(gallery)
 
@@ -51,7 +58,7 @@ def _notice_faces(faces: Samples) -> None:
     if (poor := is_poor(faces)).any():
         reporting.notice(
             f"poor, as a blurred or tiny face is: {named(poor)}; such a face counts for little, "
-            "so add a sharper photograph"
+            "so use a sharper photograph"
         )
     if (strange := unlike_their_label(faces)).any():
         reporting.notice(

@@ -65,11 +65,12 @@ def test_a_backdrop_lets_nobody_in(faces):
     assert not any(labels(gallery, [backdrop, *map(framed, faces[1:9, 5])]))
 
 
-def test_nor_does_it_when_one_frame_is_enrolled(faces):
+@pytest.mark.parametrize("copies", [1, 4])
+def test_nor_does_it_when_one_pose_is_enrolled(faces, copies):
     backdrop = (255 * texture(72, 80, np.random.default_rng(0))[..., 0]).astype(np.uint8)
     frames = np.tile(backdrop, (9, 1, 1))
     frames[:, 12:60, 19:61] = faces[:9, 0]
-    gallery = gallery_of(a=frames[:1])
+    gallery = gallery_of(a=[frames[0] // 4 * 4 + shade for shade in range(copies)])
     assert labels(gallery, [*frames, backdrop]) == ["a", *9 * [None]]
 
 

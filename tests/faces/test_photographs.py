@@ -166,6 +166,7 @@ def test_a_poor_face_enrolls_but_vouches_for_nobody(cli, people, monkeypatch, me
     assert ("poor", "ada/poor.png") in {(each["problem"], each["source"]) for each in findings}
     answers = Gallery(people).identify([portrait(7, 2), portrait(1, 3)], method=method)
     assert [answer.label for answer in answers] == [None, "ada"]
+    assert not Gallery(people).identify(portrait(7, 2), method=method, min_cosine=0.4)[0]
     assert not compare(portrait(7, 1), portrait(7, 2), faces=True)
     found = group([portrait(person, seed) for person in (7, 1) for seed in (1, 2)], faces=True)
     assert [each.group for each in found] == [None, None, 1, 1]

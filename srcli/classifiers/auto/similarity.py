@@ -35,8 +35,8 @@ _STILL = 0.07
 # Still cells are a backdrop if they fill this share of the frame, and their gradients agree this
 # much better than the others'. Shadows and plain skin are still too, but do not pass.
 _LEAST_BACKDROP, _BETTER = 0.1, 0.2
-# An identity needs so many images to show its backdrop surely.
-_IMAGES_TO_SHOW_BACKDROP = 3
+# An identity needs so many images to show its backdrop surely, and outlines under this cosine.
+_IMAGES_TO_SHOW_BACKDROP, _SAME_POSE = 3, 0.95
 # The middle of a picture ends, and its rim begins, at these shares of the way to the edges.
 _MIDDLE, _RIM = 0.45, 0.6
 # A rim may be a backdrop if its cosine passes the middle's by this much.
@@ -84,10 +84,11 @@ class Similarity:
     def limit(self, probe: Views, image: Candidates) -> float:
         """The most that the similarity to one image may count, given that it may have a backdrop.
 
-        One or two images cannot show what is backdrop. So where a probe agrees with the rim and
-        less with the middle, as a stranger in the same place would, only the middle counts.
+        One or two images cannot show what is backdrop, nor can more of one pose. So where a probe
+        agrees with the rim and less with the middle, as a stranger in the same place would, only
+        the middle counts.
         """
-        if self.index.counts[self.index.classes[image.atoms[0]]] >= _IMAGES_TO_SHOW_BACKDROP:
+        if self._could_show_backdrop(self.index.classes[image.atoms[0]]):
             return math.inf
         regions = self._moved_subjects(image) * self._middle_and_rim
         twice = image.select(np.zeros(2, np.intp))
@@ -105,6 +106,12 @@ class Similarity:
         [planes] = self._bands(image.shape) * self._moved_subjects(image)
         power = np.square(abs(np.fft.fft2(planes))).sum(axis=0, dtype=np.float64)
         return float(np.square(power).mean() / power.mean() ** 2) if power.any() else 1
+
+    def _could_show_backdrop(self, label: int) -> bool:
+        count = self.index.counts[label]
+        outlines = self.index.views.outline[self.index.starts[label] + evenly(count, _WITNESSES)]
+        moves = (outlines @ outlines[0]).min() < _SAME_POSE
+        return bool(count >= _IMAGES_TO_SHOW_BACKDROP and moves)
 
     def _compare(
         self, probe: Views, candidates: Candidates, masks: Floats
