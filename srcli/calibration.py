@@ -105,9 +105,9 @@ class MarginPrior:
     power: float
     dimension: int
     # As how many identities the prior counts.
-    weight: float = 20
+    weight: float = 2.7
     # The excess is lengthened by doubt / identities, as the mean of a few may be far too low.
-    doubt: float = 5
+    doubt: float = 15
     # Unrelated vectors have levels of about 1 / dimension. So many of those join the impostors.
     chance: float = 2
 

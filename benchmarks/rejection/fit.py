@@ -54,6 +54,8 @@ _GOALS = {
     "19, `block": 91,
     "19, `pixels": 89,
     "ORL, one image": 59,
+    "every ninth of 80": 85,
+    "red and blue swapped": 75,
     "with sunglasses": 86,
     "with mask": 76,
 }

@@ -15,8 +15,9 @@ from srcli.arrays import Floats, Ints
 from srcli.calibration import Prior
 
 RIVALS = 3
-# The score is (1 - exp(-level))^3, so that it lies between 0 and 1.
-_POWER = 1 / 3
+# The score is (1 - exp(-level))^5, from 0 to 1. The exponent changes no decision under `far`. It
+# keeps strangers' scores low, so that a fixed `threshold` of any release stays as safe.
+_EXPONENT = 5
 # The correlation area of a face at the default size, and the most that counts.
 _USUAL_AREA, _LARGEST_AREA = 2.1, 2.8
 
@@ -47,27 +48,26 @@ class Scoring:
     # Rivals who are less like the leader's own images than this are foreign, as from another
     # camera, and say little of how a stranger would fare. A stranger's usual cohort then stands in.
     comparable_cohort: float = 0.26
-    usual_cohort: float = 0.31
-    lead_weight: float = 1.5
+    usual_cohort: float = 0.29
+    lead_weight: float = 1.6
     # A stranger leads a few identities more easily: among so many, a lead counts half.
-    few_identities: float = 2.5
+    few_identities: float = 2.4
     # The most that a lead adds: less over foreign rivals, whom a stranger leads as easily.
     most_lead: float = 0.5
     most_foreign_lead: float = 0.26
     # Chance agreement grows with the root of the correlation area.
     area_weight: float = 0.5
-    colour_weight: float = 1.4
+    colour_weight: float = 1.9
 
-    prior_start: float = 0.19
-    prior_excess: float = 0.18
-    start_weight: float = 8
-    excess_weight: float = 16
+    prior_start: float = 0.193
+    prior_excess: float = 0.189
+    start_weight: float = 4.2
+    excess_weight: float = 11
 
     @property
     def prior(self) -> Prior:
-        return Prior(
-            _POWER, self.prior_start, self.prior_excess, self.start_weight, self.excess_weight
-        )
+        weights = self.start_weight, self.excess_weight
+        return Prior(1 / _EXPONENT, self.prior_start, self.prior_excess, *weights)
 
     def scores(self, evidence: Evidence) -> Floats:
         foreign = evidence.own_cohort < self.comparable_cohort
@@ -85,6 +85,6 @@ class Scoring:
             - self.area_weight * np.log(area)
             - self.colour_weight * evidence.colour_distance
         )
-        scores: Floats = (-np.expm1(-np.maximum(levels, 0))) ** (1 / _POWER)
         # However like the leader a probe is, a rival as close leaves the answer open.
-        return np.minimum(scores, evidence.lead)
+        confidence: Floats = np.minimum(-np.expm1(-np.maximum(levels, 0)), np.cbrt(evidence.lead))
+        return confidence**_EXPONENT
