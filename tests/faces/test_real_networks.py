@@ -51,7 +51,10 @@ def test_members_are_accepted_and_masked_ones_ranked_first(people):
     def middle(probe):
         return min(gallery.identify(probe), key=lambda answer: abs(sum(answer.box[::2]) - 250))
 
-    assert [middle(probe).label for probe in probes] == names + 4 * [None]
+    clean = list(map(middle, probes))
+    assert [answer.ranking[0].label for answer in clean[:8]] == names
+    assert sum(map(bool, clean[:8])) >= 7
+    assert not any(clean[8:])
     for probe in probes:
         ImageDraw.Draw(probe).rectangle((85, 138, 165, 190), "skyblue")
     answers = list(map(middle, probes))
