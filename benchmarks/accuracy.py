@@ -12,10 +12,11 @@ import numpy as np
 from srcli.arrays import Images, Ints
 from srcli.evaluation.data_sets import DATA_SETS
 from srcli.evaluation.protocol import Test
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
+from srcli.kinds import load_labelled
+from srcli.kinds.crops import KIND as CROPS
 from srcli.parallel import thread_map
-from srcli.recognizer import Recipe, Recognizer
+from srcli.recognizer import Recognizer
 from srcli.samples import Samples
 from srcli.vision.corruption import Corruption
 from srcli.vision.geometry import Size
@@ -69,7 +70,7 @@ def _accuracies(task: _Task, data: Path) -> Iterator[float]:
     for peer in _PEERS:
         yield np.mean(names[_opencv(peer, gallery, pixels)] == probes.labels)
     for method in "auto", *(f"auto:{part}=false" for part in _PARTS):
-        recognizer = Recognizer(gallery, Recipe.parse(method, None))
+        recognizer = Recognizer(gallery, CROPS.recipe(method, None)).fit()
         best = recognizer.match(Samples.unlabelled(grey=pixels)).best
         yield np.mean(names[best] == probes.labels)
 

@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING, Any
 from srcli.errors import NotApplicableError, SrcliError
 
 if TYPE_CHECKING:
-    from srcli.answers import Answer
+    from srcli.answers import Answer, Answers
     from srcli.evaluation.evaluate import Evaluation, evaluate
     from srcli.evaluation.reproduce import Reproduction, reproduce
     from srcli.evaluation.results import Result
     from srcli.gallery.comparison import compare
     from srcli.gallery.gallery import Gallery
-    from srcli.grouping.group import Grouped, group
+    from srcli.gallery.groups import Grouped, group
     from srcli.io.copies import corrupt
 
 __version__ = "0.2.0"
 __all__ = [
     "Answer",
+    "Answers",
     "Evaluation",
     "Gallery",
     "Grouped",
@@ -35,10 +36,11 @@ __all__ = [
 # Each is imported when first used, so that the command line pays only for what it runs.
 _MODULES = {
     "Answer": "answers",
+    "Answers": "answers",
     "Evaluation": "evaluation.evaluate",
     "Gallery": "gallery.gallery",
-    "Grouped": "grouping.group",
-    "group": "grouping.group",
+    "Grouped": "gallery.groups",
+    "group": "gallery.groups",
     "compare": "gallery.comparison",
     "corrupt": "io.copies",
     "Reproduction": "evaluation.reproduce",

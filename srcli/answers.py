@@ -1,15 +1,15 @@
 """From matches to answers: who each probe shows, if anyone."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from srcli.arrays import Floats, Ints
-from srcli.io.loading import Unread
+from srcli.errors import SrcliError
+from srcli.io.sources import Unread
 from srcli.matches import Matches
 from srcli.recognizer import Recognizer
 from srcli.rejection import Rejection, accepted
@@ -25,7 +25,10 @@ class Ranked(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
-    """The decision on one probe. Its attributes are the fields of a line of JSON."""
+    """The decision on one probe, or on one face in it. It is true only if it is accepted.
+
+    Its attributes are the fields of a line of JSON, which docs/scripting.md describes.
+    """
 
     probe: str
     # The identity, if the probe was accepted.
@@ -47,6 +50,8 @@ class Answer:
     # Whether the gallery is of faces, and whether the answer before this one is on the same file.
     on_faces: bool = field(default=False, repr=False)
     sequel: bool = field(default=False, repr=False)
+    # How much its picture is of this face: its area, less the farther it is from the middle.
+    prominence: float = field(default=0, repr=False)
 
     def __bool__(self) -> bool:
         """Any other object is true, so `if compare(a, b):` would let every stranger in."""
@@ -54,8 +59,10 @@ class Answer:
 
     def to_dict(self) -> dict[str, Any]:
         """The line that the command prints as JSON."""
-        names = ["probe", "label", "accepted", *(["claim"] if self.claim is not None else [])]
-        names += ["box"] * self.on_faces + ["time"] * (self.time is not None)
+        names = ["probe", "label", "accepted"]
+        if self.claim is not None:
+            names.append("claim")
+        names += place_fields(self.on_faces, self.time)
         if self.error is not None:
             return {name: getattr(self, name) for name in (*names, "error")}
         names += ["score", "threshold", "sci", "converged", "gap", "nonzeros"]
@@ -63,17 +70,38 @@ class Answer:
         return {name: getattr(self, name) for name in names} | {"ranking": ranking}
 
 
-class Verification(list[Answer]):
+class Answers(list[Answer]):
+    """The answers of one call, in order. A photograph or video has one for each face."""
+
+    def by_file(self) -> list["Answers"]:
+        """The answers on each file or array picture, in order."""
+        files: list[Answers] = []
+        for answer in self:
+            if not (answer.sequel and files):
+                files.append(Answers())
+            files[-1].append(answer)
+        return files
+
+    @property
+    def subject(self) -> Answer:
+        """Of one file's answers, that on its subject: the largest face near the middle."""
+        if (count := len(self.by_file())) != 1:
+            raise SrcliError(
+                f"these answers are on {count:,} files", "take the subject of each of by_file()"
+            )
+        return max(self, key=lambda answer: answer.prominence)
+
+
+class Verification(Answers):
     """The answers of `verify`. True where the command exits with 0: every file was accepted."""
 
     def __bool__(self) -> bool:
-        return len(self) > 0 and all(map(any, by_file(self)))
+        return len(self) > 0 and all(map(any, self.by_file()))
 
 
-def by_file(answers: Sequence[Answer]) -> Iterator[list[Answer]]:
-    """The answers on each probe: one, or one for each face of a photograph or video."""
-    files = accumulate(not answer.sequel for answer in answers)
-    return (list(of_file) for _, of_file in groupby(answers, lambda _: next(files)))
+def place_fields(on_faces: bool, time: float | None) -> list[str]:
+    """The fields that a line of JSON has, to say where in its file a face is."""
+    return (["box"] if on_faces else []) + ([] if time is None else ["time"])
 
 
 def decide(
@@ -85,48 +113,58 @@ def decide(
 ) -> list[Answer]:
     """Accept a probe whose score reaches its threshold, if its best match is any `claim`."""
     matches = recognizer.scored(probes, matches, rejection)
-    names, thresholds = recognizer.gallery.names, recognizer.thresholds(matches, rejection)
-    if claim is not None and "chances" in probes.arrays:
-        thresholds = _for_whole_files(recognizer, probes.arrays["chances"], matches, rejection)
-    passed = accepted(matches, thresholds).tolist()
-    figures = matches.score, thresholds, matches.sci, matches.converged, matches.gap
-    columns = [[_known(value) for value in each.tolist()] for each in (*figures, matches.nonzeros)]
-    rankings = (
-        tuple(map(Ranked, map(names.__getitem__, classes), residuals))
-        for classes, residuals in zip(
-            matches.classes.tolist(), matches.residuals.tolist(), strict=True
+    if claim is not None and probes.has("faces_in_file"):
+        thresholds = _for_whole_files(recognizer, probes.faces_in_file, matches, rejection)
+    else:
+        thresholds = recognizer.thresholds(matches, rejection)
+    passed, places = accepted(matches, thresholds), face_places(probes)
+    names, answers = recognizer.gallery.names, []
+    for at, probe in enumerate(probes.sources):
+        labels = [names[label] for label in matches.classes[at].tolist()]
+        stands = bool(passed[at]) and claim in (None, labels[0])
+        answer = Answer(
+            probe,
+            label=labels[0] if stands else None,
+            accepted=stands,
+            claim=claim,
+            ranking=tuple(map(Ranked, labels, matches.residuals[at].tolist())),
+            score=_finite(matches.score[at]),
+            threshold=_finite(thresholds[at]),
+            sci=_finite(matches.sci[at]),
+            converged=bool(matches.converged[at]),
+            gap=_finite(matches.gap[at]),
+            nonzeros=int(matches.nonzeros[at]),
+            **places[at],
         )
-    )
-    answers = []
-    for probe, stands, ranking, *values in zip(
-        probes.sources, passed, rankings, *columns, strict=True
-    ):
-        stands = stands and claim in (None, ranking[0].label)
-        label = ranking[0].label if stands else None
-        answers.append(Answer(probe, label, stands, claim, ranking, *values))
-    if "box" not in probes.arrays:
-        return answers
-    return [replace(a, **place) for a, place in zip(answers, face_places(probes), strict=True)]
+        answers.append(answer)
+    return answers
 
 
 def _for_whole_files(
-    recognizer: Recognizer, chances: Ints, matches: Matches, rejection: Rejection
+    recognizer: Recognizer, faces_in_file: Ints, matches: Matches, rejection: Rejection
 ) -> Floats:
     """A file passes if any of its faces does, so they share the rate of false acceptance."""
     thresholds = np.empty(len(matches))
-    for count in np.unique(chances).tolist():
-        rows = np.flatnonzero(chances == count)
-        shared = replace(rejection, far=rejection.far and rejection.far / count)
+    for count in np.unique(faces_in_file).tolist():
+        rows = np.flatnonzero(faces_in_file == count)
+        shared = replace(rejection, far=rejection.rate and rejection.rate / count)
         thresholds[rows] = recognizer.thresholds(matches.select(rows), shared)
     return thresholds
 
 
-def face_places(faces: Samples) -> list[dict[str, Any]]:
-    """The fields of an answer that say where each face is."""
-    places = zip(*(faces.arrays[name].tolist() for name in ("box", "time", "sequel")), strict=True)
+def face_places(probes: Samples) -> list[dict[str, Any]]:
+    """For each probe, the fields of an answer that say where its face is; none if it is no face."""
+    if not probes.has("box"):
+        return [{}] * len(probes)
     return [
-        {"box": tuple(box), "time": _known(round(time, 3)), "on_faces": True, "sequel": sequel}
-        for box, time, sequel in places
+        {
+            "box": tuple(probes.box[at].tolist()),
+            "time": _finite(round(probes.time[at], 3)),
+            "on_faces": True,
+            "sequel": bool(probes.sequel[at]),
+            "prominence": float(probes.prominence[at]),
+        }
+        for at in range(len(probes))
     ]
 
 
@@ -142,5 +180,5 @@ def in_order(
             yield from (next(decided) for _ in range(len(run)))
 
 
-def _known(value: Any) -> Any:
-    return value if math.isfinite(value) else None
+def _finite(value: Any) -> float | None:
+    return float(value) if math.isfinite(value) else None

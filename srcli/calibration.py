@@ -188,8 +188,8 @@ class Calibration:
         if (perfect := max(tail.perfect for tail in self.tails)) > far:
             raise NotApplicableError(
                 f"{perfect:.1%} of strangers get a perfect score, so no threshold keeps to `far` "
-                f"{far:g}; look for one identity under two labels, use other `features`, or raise "
-                "`far`"
+                f"{far:g}",
+                "look for one identity under two labels, use other `features`, or raise `far`",
             )
         return np.array([tail.threshold(far) for tail in self.tails])[conditions]
 
@@ -197,10 +197,11 @@ class Calibration:
 def impostors_by_refitting(gallery: Samples, refit: Refit) -> Impostors:
     """Leave out a fifth of the identities at a time, from features and classifier alike."""
     if len(gallery.names) < FEWEST_IDENTITIES:
-        known_scale = "`threshold`" if gallery.kind == "images" else "`min_cosine`, `threshold`"
+        known_scale = "`min_cosine`, `threshold`" if gallery.has_cosines else "`threshold`"
         raise NotApplicableError(
             f"calibrating a threshold takes {FEWEST_IDENTITIES} identities and the gallery has "
-            f"{len(gallery.names)}; enroll more, or give {known_scale} or `no_reject`"
+            f"{len(gallery.names)}",
+            f"enroll more, or give {known_scale} or `no_reject`",
         )
     folds, tried = _by_name(gallery) % _FOLDS, np.sort(in_turns(gallery)[:MOST_IMPOSTORS])
     tried, parts = tried[np.argsort(folds[tried], kind="stable")], []
@@ -254,7 +255,7 @@ def _confused_pairs(gallery: Samples, impostors: Impostors, prior: Prior | Margi
 
 
 def _intermingle(gallery: Samples, first: int, second: int) -> bool:
-    """Whether two classes come nearer to each other than a quarter of their samples do to kin."""
+    """Whether two classes are closer than a quarter of their samples are to their own class."""
     members = (np.flatnonzero(gallery.classes == label) for label in (first, second))
     some = np.concatenate([own[evenly(len(own), _SAMPLES_TO_COMPARE)] for own in members])
     rows, classes = unit_rows(gallery.select(some).descriptions()), gallery.classes[some]

@@ -107,7 +107,7 @@ class _Resident(WorkerPlugin, reporting.Reporter):  # type: ignore[misc]
 
     def setup(self, worker: Any) -> None:
         if self._version != __version__:
-            raise SrcliError(f"a worker has srcli {__version__}; install {self._version} on it")
+            raise SrcliError(f"a worker has srcli {__version__}", f"install {self._version} on it")
         self._threads = worker.state.nthreads
         self._turn = threading.Lock()
 

@@ -6,11 +6,35 @@ from collections.abc import Iterable
 
 
 class SrcliError(Exception):
-    """Bad input. The message is one line that names the cause and the remedy."""
+    """Bad input. As text it is one line: the cause, and then any remedy.
+
+    Attributes
+    ----------
+    cause : str
+        What is wrong, and with which file or option.
+    remedy : str or None
+        What to do about it, where the cause does not make that plain.
+    """
+
+    def __init__(self, cause: str, remedy: str | None = None) -> None:
+        super().__init__(cause, remedy)
+        self.cause, self.remedy = cause, remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}; {self.remedy}" if self.remedy else self.cause
 
 
 class NotApplicableError(SrcliError, ValueError):
     """A well-formed setting that this data cannot give, such as too many dimensions."""
+
+
+class UnreadableError(SrcliError):
+    """A file that gives nothing. `problem` says why, without the file's name."""
+
+    def __init__(self, file: object, problem: SrcliError) -> None:
+        super().__init__(f"{file}: {problem.cause}", problem.remedy)
+        self.args = file, problem  # What pickle passes to this constructor.
+        self.problem = problem
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> SrcliError:
@@ -18,17 +42,18 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> SrcliError:
     names = list(known)
     folded = {_folded(candidate): candidate for candidate in names}
     if close := difflib.get_close_matches(_folded(name), folded, n=1):
-        return SrcliError(f"unknown {kind} '{name}'; did you mean '{folded[close[0]]}'?")
+        return SrcliError(f"unknown {kind} '{name}'", f"did you mean '{folded[close[0]]}'?")
     if not names:
-        return SrcliError(f"unknown {kind} '{name}'; there is none to choose")
+        return SrcliError(f"unknown {kind} '{name}'", "there is none to choose")
     listed = ", ".join(names[:12]) + (", ..." if len(names) > 12 else "")
-    return SrcliError(f"unknown {kind} '{name}'; choose from {listed}")
+    return SrcliError(f"unknown {kind} '{name}'", f"choose from {listed}")
 
 
 def missing_extra(what: str, extra: str) -> SrcliError:
     """The error for an optional part. The command names a path: srcli is on no package index."""
     return SrcliError(
-        f'{what} needs the {extra} extra; in srcli\'s source folder, run: pip install ".[{extra}]"'
+        f"{what} needs the {extra} extra",
+        f'in srcli\'s source folder, run: pip install ".[{extra}]"',
     )
 
 

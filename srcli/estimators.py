@@ -6,18 +6,20 @@ options, which docs/methods.md explains. They name the closest class, and reject
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, cast
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from srcli.arrays import Floats, unit_rows
-from srcli.classifiers import parse_method
+from srcli.classifiers import crc, lda_on_k, nearest, rrc, src, tsr
+from srcli.classifiers.auto.vectors import NearestCones
 from srcli.classifiers.base import RowClassifier
 from srcli.classifiers.dictionary import Dictionary
-from srcli.errors import NotApplicableError, missing_extra
+from srcli.errors import NotApplicableError, SrcliError, missing_extra
 from srcli.matches import Matches
 from srcli.parallel import chunks, thread_map
+from srcli.specs import Spec, configure
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -46,13 +48,19 @@ __all__ = [
 class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """After `fit`, `classes_` has the labels and `classifier_` the fitted method."""
 
-    _method: ClassVar[str]
+    _method: ClassVar[type[RowClassifier]]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        # Read as the command line reads them, so that they are checked in one place.
-        given = {key.rstrip("_"): value for key, value in self.get_params().items()}
-        options = "".join(f":{key}={value}" for key, value in given.items() if value is not None)
-        method = cast(RowClassifier, parse_method(self._method + options, "vectors"))
+        """Keep the rows of `X` as the atoms of the classes `y`.
+
+        Parameters
+        ----------
+        X : array of shape (n_samples, n_features)
+            One sample a row.
+        y : array of shape (n_samples,)
+            The label of each.
+        """
+        method = self._configured()
         rows, labels = validate_data(
             self, X, y, dtype=[np.float64, np.float32], ensure_min_features=2
         )
@@ -74,6 +82,15 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The negated residuals; for two classes, how much closer the second is."""
         scores = -self.residuals(X).astype(np.float64)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def _configured(self) -> RowClassifier:
+        """The parameters are read as the command line's text is, so that one place checks both."""
+        given = {key.rstrip("_"): value for key, value in self.get_params().items()}
+        options = {key: str(value) for key, value in given.items() if value is not None}
+        try:
+            return configure(self._method, Spec(type(self).__name__, None, options))
+        except SrcliError as error:
+            raise NotApplicableError(error.cause, error.remedy) from None  # It is a ValueError.
 
     def _fitted(self, method: RowClassifier, dictionary: Dictionary) -> RowClassifier:
         return method.fit_rows(dictionary)
@@ -104,106 +121,161 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 @dataclass(repr=False, eq=False)
 class Auto(_Estimator):
-    """The default method on vectors: a non-negative code on each close class's nearest rows."""
+    """The default method on vectors: a non-negative code on each close class's nearest rows.
 
-    shortlist: int = 32
+    Parameters
+    ----------
+    shortlist : int
+        Four times the number of classes that code each row.
+    """
 
-    _method = "auto"
+    _method = NearestCones
+    shortlist: int = _method.shortlist
 
 
 @dataclass(repr=False, eq=False)
 class SRC(_Estimator):
-    """The code of least l1 norm within `epsilon` of the row, or the lasso's with `lambda_`."""
+    """The code of least l1 norm within `epsilon` of the row, or the lasso's with `lambda_`.
 
-    epsilon: float = 0.05
-    lambda_: float = 0.0
+    Parameters
+    ----------
+    epsilon : float
+        The misfit that is allowed; 0 asks for equality.
+    lambda_ : float
+        Above 0, solve the lasso with this penalty instead.
+    """
 
-    _method = "src"
+    _method = src.SRC
+    epsilon: float = _method.epsilon
+    lambda_: float = _method.lambda_
 
 
 @dataclass(repr=False, eq=False)
 class RobustSRC(_Estimator):
-    """SRC that lets a few values of a row be wrong by any amount."""
+    """SRC that lets a few values of a row be wrong by any amount.
 
-    lambda_: float = 0.0
+    Parameters
+    ----------
+    lambda_ : float
+        Above 0, solve the lasso with this penalty in place of the equality.
+    """
 
-    _method = "robust-src"
+    _method = src.RobustSRC
+    lambda_: float = _method.lambda_
 
 
 @dataclass(repr=False, eq=False)
 class TSR(_Estimator):
-    """Weighs damaged values down, then codes on the classes of the nearest `neighbors`."""
+    """Weighs damaged values down, then codes on the classes of the nearest `neighbors`.
 
-    neighbors: int = 300
-    components: int = 10
-    filter: bool = True
+    Parameters
+    ----------
+    neighbors : int
+        The number of rows that pass the filter.
+    components : int
+        The number of principal directions in the fit that finds damage.
+    filter : bool
+        Whether the code is first on the nearest rows alone.
+    """
 
-    _method = "tsr"
+    _method = tsr.TSR
+    neighbors: int = _method.neighbors
+    components: int = _method.components
+    filter: bool = _method.filter
 
 
 @dataclass(repr=False, eq=False)
 class CRC(_Estimator):
-    """A dense code by ridge regression, with the penalty `lambda_`."""
+    """A dense code by ridge regression, with the penalty `lambda_`.
 
-    lambda_: float = 0.001
+    Parameters
+    ----------
+    lambda_ : float
+        The ridge.
+    """
 
-    _method = "crc"
+    _method = crc.CRC
+    lambda_: float = _method.lambda_
 
 
 class ESRC(SRC):
     """SRC in which every class may use the variation that any class shows."""
 
-    _method = "esrc"
+    _method = src.ESRC
 
 
 @dataclass(repr=False, eq=False)
 class RRC(_Estimator):
-    """A lasso that trusts the share `tau` of a row's values which it fits best."""
+    """A lasso that trusts the share `tau` of a row's values which it fits best.
 
-    tau: float = 0.6
-    lambda_: float = 0.0005
+    Parameters
+    ----------
+    tau : float
+        The share of values that get a weight over a half.
+    lambda_ : float
+        The lasso's penalty.
+    """
 
-    _method = "rrc"
+    _method = rrc.RRC
+    tau: float = _method.tau
+    lambda_: float = _method.lambda_
 
 
 class NSR(_Estimator):
     """The least-squares code that has no negative weight."""
 
-    _method = "nsr"
+    _method = tsr.NSR
 
 
 @dataclass(repr=False, eq=False)
 class NN(_Estimator):
-    """The mean distance to a class's `k` nearest rows."""
+    """The mean distance to a class's `k` nearest rows.
 
-    k: int = 1
-    distance: Literal["l2", "l1"] = "l2"
+    Parameters
+    ----------
+    k : int
+        The number of nearest rows to average over.
+    distance : {"l2", "l1"}
+        The norm of the difference.
+    """
 
-    _method = "nn"
+    _method = nearest.NN
+    k: int = _method.k
+    distance: Literal["l2", "l1"] = _method.distance
 
 
 @dataclass(repr=False, eq=False)
 class NFL(_Estimator):
-    """The distance to the nearest line through two rows of a class."""
+    """The distance to the nearest line through two rows of a class.
 
-    neighbors: int = 100
+    Parameters
+    ----------
+    neighbors : int
+        Lines join this many of the nearest rows of a class.
+    """
 
-    _method = "nfl"
+    _method = nearest.NFL
+    neighbors: int = _method.neighbors
 
 
 @dataclass(repr=False, eq=False)
 class NS(_Estimator):
-    """The distance to a class's leading `rank` directions."""
+    """The distance to a class's leading `rank` directions.
 
-    rank: int | None = None
+    Parameters
+    ----------
+    rank : int or None
+        The dimension of each class. None takes 9, or a third of the features if that is fewer.
+    """
 
-    _method = "ns"
+    _method = nearest.NS
+    rank: int | None = _method.rank
 
 
 class LRC(_Estimator):
     """The distance to the span of a class."""
 
-    _method = "lrc"
+    _method = nearest.LRC
 
     def _fitted(self, method: RowClassifier, dictionary: Dictionary) -> RowClassifier:
         try:
@@ -211,14 +283,21 @@ class LRC(_Estimator):
         except NotApplicableError:
             # scikit-learn expects a classifier to fit any number of rows.
             warnings.warn("a class spans every dimension, so LRC acts as NS", stacklevel=3)
-            return cast(RowClassifier, parse_method("ns")).fit_rows(dictionary)
+            return nearest.NS().fit_rows(dictionary)
 
 
 @dataclass(repr=False, eq=False)
 class LDAonK(_Estimator):
-    """Discriminant analysis on coefficients that are fitted around damaged values."""
+    """Discriminant analysis on coefficients that are fitted around damaged values.
 
-    components: int = 20
-    hypotheses: int = 4
+    Parameters
+    ----------
+    components : int
+        The number of principal directions in the basis.
+    hypotheses : int
+        The number of random samples of values to try.
+    """
 
-    _method = "lda-on-k"
+    _method = lda_on_k.LDAonK
+    components: int = _method.components
+    hypotheses: int = _method.hypotheses

@@ -8,6 +8,7 @@ from srcli.classifiers.nearest import NN
 from srcli.errors import NotApplicableError
 from srcli.features import parse_features
 from srcli.features.base import Features
+from srcli.features.pixels import Downsample
 from srcli.parallel import jobs, machine_memory
 from srcli.samples import Samples
 
@@ -15,7 +16,7 @@ from srcli.samples import Samples
 def check_memory(method: Classifier, features: Features, gallery: Samples, stored: bool) -> None:
     """Refuse a method that is too large for the machine. Features that are `stored` need no fit."""
     if (needed := memory_for(method, features, gallery, stored)) > machine_memory():
-        raise _refusal(f"{method} on {features}", needed, _remedy(method, gallery))
+        raise _refusal(f"{method} on {features}", needed, _remedy(method, features, gallery))
 
 
 def check_feature_memory(features: Features, gallery: Samples) -> None:
@@ -35,19 +36,20 @@ def memory_for(
     return gallery.nbytes + max(matching + batches, 0 if stored else features.memory(gallery))
 
 
-def _remedy(method: Classifier, gallery: Samples) -> str:
+def _remedy(method: Classifier, features: Features, gallery: Samples) -> str:
     """The first lighter choice that would fit, trying those most like this one first."""
-    for lighter, name in product((method, type(method)(), NN()), (None, "downsample")):
-        features = parse_features(name or lighter.default_features(gallery.kind), 0)
+    usual_size = parse_features(features.name, 0)
+    for lighter, space in product((method, type(method)(), NN()), (usual_size, Downsample())):
         with suppress(NotApplicableError):
-            lighter.check_features(features)
-            if memory_for(lighter, features, gallery) <= machine_memory():
-                return f"`method` {lighter} `features` {features} would fit"
+            lighter.check_features(space)
+            if memory_for(lighter, space, gallery) <= machine_memory():
+                return f"`method` {lighter} `features` {space} would fit"
     return "enroll at a smaller `size`, or fewer images"
 
 
 def _refusal(what: str, needed: int, remedy: str) -> NotApplicableError:
     return NotApplicableError(
-        f"{what} needs about {needed / 1e9:.3g} GB of memory for this gallery, and there are "
-        f"{machine_memory() / 1e9:.3g} GB; {remedy}"
+        f"{what} needs about {needed / 1000000000.0:.3g} GB of memory for this gallery, and there "
+        f"are {machine_memory() / 1000000000.0:.3g} GB",
+        f"{remedy}",
     )

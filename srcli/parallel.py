@@ -49,6 +49,16 @@ def using(count: int | None, processes: Map | None = None) -> Iterator[None]:
         _process_map.set(outer_map)
 
 
+def each_using(count: int | None, items: Iterator[Item]) -> Iterator[Item]:
+    """Draw each item `using` so many threads. The caller's own work in between is not limited."""
+    while True:
+        with using(count):
+            drawn = list(islice(items, 1))
+        if not drawn:
+            return
+        yield drawn[0]
+
+
 def thread_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield `work(item)` in order, running only a few items ahead of the reader."""
     if jobs() == 1 or (isinstance(items, Sized) and len(items) == 1):
@@ -103,27 +113,24 @@ _FILES_WORTH_PROCESSES = 512
 
 
 def map_files(
-    work: Callable[[Path], Result], paths: Iterable[Path]
-) -> Iterator[tuple[Path, Result]]:
-    """Yield each path with `work(path)`, in order. Many files go through `process_map`."""
-    paths = iter(paths)
-    first = list(islice(paths, _FILES_WORTH_PROCESSES))
+    work: Callable[[Item], Result], files: Iterable[Item]
+) -> Iterator[tuple[Item, Result]]:
+    """Yield each file with `work(file)`, in order. Many files go through `process_map`."""
+    files = iter(files)
+    first = list(islice(files, _FILES_WORTH_PROCESSES))
     spread = process_map if len(first) == _FILES_WORTH_PROCESSES else thread_map
-    sent, kept = tee(_runs(chain(first, paths)))
-    # Strings are much quicker than paths to send to another process.
-    names = ([os.fspath(path) for path in run] for run in sent)
-    done = spread(lambda run: [work(Path(name)) for name in run], names)
-    for results, run in zip(done, kept, strict=True):
+    sent, kept = tee(_runs(chain(first, files)))
+    for results, run in zip(spread(lambda run: list(map(work, run)), sent), kept, strict=True):
         yield from zip(run, results, strict=True)
 
 
-def _runs(paths: Iterable[Path]) -> Iterator[list[Path]]:
-    run: list[Path] = []
-    length = 0
-    for path in paths:
-        run.append(path)
-        with suppress(OSError, ValueError):  # `work` will say what is wrong with the file.
-            length += os.path.getsize(path)
+def _runs(files: Iterable[Any]) -> Iterator[list[Any]]:
+    run, length = [], 0
+    for file in files:
+        run.append(file)
+        # `work` will say what is wrong with a file. One in memory has no path.
+        with suppress(OSError, ValueError, TypeError):
+            length += os.path.getsize(file)
         if len(run) == _FILES_A_RUN or length >= _BYTES_A_RUN:
             yield run
             run, length = [], 0

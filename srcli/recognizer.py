@@ -1,50 +1,29 @@
 """Features, a classifier and a calibration put together: what every command runs."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from srcli.arrays import Flags, Floats, Ints, NamedArrays, evenly, unit_rows
 from srcli.calibration import MOST_IMPOSTORS, Calibration, Impostors, Priors
-from srcli.classifiers import DEFAULT_METHOD, parse_method
 from srcli.classifiers.base import Classifier, Ensemble
 from srcli.errors import NotApplicableError, SrcliError
-from srcli.features import features_from, parse_features
 from srcli.features.base import Features, Space
 from srcli.features.embeddings import is_poor
 from srcli.matches import Matches, Workings
 from srcli.memory import check_memory
-from srcli.rejection import NO_THRESHOLD, Rejection
+from srcli.rejection import Rejection
 from srcli.reporting import in_batches
-from srcli.samples import Kind, Samples
-from srcli.specs import written_options
+from srcli.samples import Samples
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method, not yet fitted, and the features that it runs on."""
+    """A method, not yet fitted, and the features that it runs on. `Kind.recipe` reads one."""
 
     method: Classifier
     features: Features
-
-    @classmethod
-    def parse(
-        cls, method: str | None, features: str | None, seed: int = 0, kind: Kind = "images"
-    ) -> "Recipe":
-        """Read both as users write them; None is the default for samples of this kind."""
-        chosen = parse_method(DEFAULT_METHOD if method is None else method, kind)
-        text = chosen.default_features(kind) if features is None else features
-        return cls(chosen, parse_features(text, seed))
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, Any], kind: Kind) -> "Recipe":
-        """The recipe whose `settings` these are. They are checked as a user's text would be."""
-        options = dict(settings["method"])
-        text = str(options.pop("name")) + written_options(options)
-        return cls(parse_method(text, kind), features_from(settings["features"]))
 
     def __post_init__(self) -> None:
         self.method.check_features(self.features)
@@ -64,7 +43,14 @@ class Recipe:
 
 
 class Recognizer:
-    """Runs a recipe on a gallery. What it is not given, it fits when that is first needed."""
+    """Runs a recipe on a gallery: `fit`, then `match`; `calibrate`, then `thresholds`.
+
+    A gallery file may have stored the fitted features and the calibration, which then serve.
+    """
+
+    # Set by `fit`.
+    space: Space
+    classifier: Classifier
 
     def __init__(
         self,
@@ -78,52 +64,56 @@ class Recognizer:
         self._features = recipe.features.sized(gallery)
         if self._features.dimension == 1:
             raise NotApplicableError(
-                f"{self._features} leaves one dimension, and a vector of unit length in it "
-                "is only a sign; use more dimensions, or `features` pixels"
+                f"{self._features} leaves one dimension, and a vector of unit length in it is only "
+                "a sign",
+                "use more dimensions, or `features` pixels",
             )
         check_memory(recipe.method, recipe.features, gallery, stored=fitted_features is not None)
+        self._fitted_features = fitted_features
+        self._calibration = calibration
         # Whether work was done that the gallery could have stored.
         self.fitted_in_memory = False
-        if fitted_features is not None:
-            self.space = Space(self._features, fitted_features)
-        if calibration is not None:
-            self.calibration = calibration
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine fits its own classifier, which is often far larger than the gallery."""
-        return Recognizer, (self.gallery, self.recipe, self.space.fitted)
+        return Recognizer, (self.gallery, self.recipe, self._fitted_features)
 
-    @cached_property
-    def space(self) -> Space:
-        space = Space.fit(self._features, self.gallery)
-        self.fitted_in_memory |= bool(space.fitted)
-        return space
+    def fit_features(self) -> Space:
+        """The feature space, fitted on the gallery unless that was done before."""
+        if self._fitted_features is None:
+            self._fitted_features = self._features.fit(self.gallery)
+            self.fitted_in_memory |= bool(self._fitted_features)
+        return Space(self._features, self._fitted_features)
 
-    @cached_property
-    def classifier(self) -> Classifier:
-        method, views = replace(self.recipe.method), self._features.views
-        return (method if views == 1 else Ensemble(method, views)).fit(
-            self._described(self.gallery)
-        )
+    def fit(self) -> Self:
+        """Fit the features and the classifier, unless that was done before."""
+        if not hasattr(self, "classifier"):
+            self.space = self.fit_features()
+            method, views = replace(self.recipe.method), self._features.views
+            unfitted = method if views == 1 else Ensemble(method, views)
+            self.classifier = unfitted.fit(self._described(self.gallery))
+        return self
 
-    @cached_property
-    def calibration(self) -> Calibration:
-        self.fitted_in_memory = True
-        return Calibration.fit(self.gallery, *self.impostors())
+    def calibrate(self) -> Calibration:
+        """The calibration, fitted on the gallery's own impostors unless that was done before."""
+        if self._calibration is None:
+            self._calibration = Calibration.fit(self.gallery, *self.fit().impostors())
+            self.fitted_in_memory = True
+        return self._calibration
 
     def impostors(self) -> tuple[Impostors, Priors]:
         """The gallery's identities scored as strangers, and what was expected of such scores."""
         impostors = self.classifier.impostors(self.gallery, self._refit)
         dimension = self._features.dimension
-        if self.gallery.kind == "vectors":
+        if self.gallery.has("vector"):
             # Rows with k non-zeros meet by chance as dense, normal ones of 3k values do.
-            rows = self.gallery.arrays["vector"][evenly(len(self.gallery), MOST_IMPOSTORS)]
+            rows = self.gallery.vector[evenly(len(self.gallery), MOST_IMPOSTORS)]
             dimension = min(dimension, 3 * max(int(np.count_nonzero(rows) / len(rows)), 1))
         return impostors, self.classifier.priors(dimension, impostors)
 
     def match(self, probes: Samples, top: int = 1) -> Matches:
         """The `top` closest identities of each probe."""
-        self.classifier  # noqa: B018 (fitted once, before the threads start)
+        self.fit()  # Before the threads start. A copy on another machine comes unfitted.
 
         def match(run: slice) -> Matches:
             return self._match(probes.select(run), top).without_codes()
@@ -142,20 +132,19 @@ class Recognizer:
 
     def scored(self, probes: Samples, matches: Matches, rejection: Rejection) -> Matches:
         """The matches with the score that `rejection` judges them by."""
-        if not rejection.on_cosine:
+        if rejection.min_cosine is None:
             return matches
-        if self.gallery.kind == "images":
-            raise SrcliError("`min_cosine` is for vectors and faces; on crops, give `far`")
+        if not self.gallery.has_cosines:
+            raise SrcliError("`min_cosine` is for vectors and embeddings", "on crops, give `far`")
         _, cosines = self._nearest_samples(probes, matches.best, ~is_poor(self.gallery))
         # Rounding lets a copy reach a `min_cosine` of 1.
         return replace(matches, score=cosines.round(12).clip(0, 1))
 
     def thresholds(self, matches: Matches, rejection: Rejection) -> Floats:
         """The score that each match must reach."""
-        if rejection.far is not None:
-            return self.calibration.thresholds(matches.condition, rejection.far)
-        threshold = NO_THRESHOLD if rejection.threshold is None else rejection.threshold
-        return np.full(len(matches), threshold)
+        if rejection.rate is None:
+            return np.full(len(matches), rejection.fixed_threshold)
+        return self.calibrate().thresholds(matches.condition, rejection.rate)
 
     def _nearest_samples(
         self, probes: Samples, classes: Ints, counted: Flags
@@ -182,7 +171,7 @@ class Recognizer:
         matches = self.classifier.match(self._described(probes), top)
         # A frame of one value shows nobody, however well some class can imitate it.
         matches.score[probes.blank()] = 0
-        if self.gallery.kind == "faces" and "poorness" not in self.recipe.method.reads:
+        if self.gallery.has("poorness") and "poorness" not in self.recipe.method.reads:
             # A method that does not weigh faces by their quality must not rest on a poor one.
             nearest, _ = self._nearest_samples(
                 probes, matches.best, np.ones(len(self.gallery), bool)
@@ -193,6 +182,7 @@ class Recognizer:
     def _refit(self, members: Samples, probes: Samples) -> Matches:
         recipe = replace(self.recipe, features=self._features.within(members))
         try:
-            return Recognizer(members, recipe).match(probes)
+            return Recognizer(members, recipe).fit().match(probes)
         except NotApplicableError as error:
-            raise NotApplicableError(f"with identities left out to calibrate, {error}") from error
+            cause = f"with identities left out to calibrate, {error.cause}"
+            raise NotApplicableError(cause, error.remedy) from error

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,58 +14,101 @@ from srcli.arrays import Flags, Floats, Images, Ints, NamedArrays, as_rows, memb
 from srcli.errors import NotApplicableError, SrcliError
 from srcli.vision.geometry import Size
 
-Kind = Literal["images", "vectors", "faces"]
+Array = TypeVar("Array", bound=NDArray[Any])
 
 _ID_DIGITS = 12
 
 
+class Embedder(NamedTuple):
+    """The network that made some embeddings."""
+
+    name: str
+    # Equal exactly where the weights and settings are.
+    fingerprint: str
+    # The cosine that about one pair of strangers in 1,000 reaches.
+    threshold: float
+
+
+class Column(Generic[Array]):
+    """Gives one of the `arrays` of `Samples` a type, as an attribute of the same name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, samples: "Samples", owner: type | None = None) -> Array:
+        if self._name not in samples.arrays:
+            raise NotApplicableError(
+                f"this needs `{self._name}` values, which {samples.kind} do not have"
+            )
+        array: Any = samples.arrays[self._name]
+        return array  # type: ignore[no-any-return]
+
+
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Each sample has a label (empty for a probe), the name of its source, and a row of each array.
-
-    ==========  ==========================  ===========================================
-    grey        (n, height, width) uint16   the picture, or aligned face, at the working size
-    colour      (n, height, width, 3) uint8 the same in RGB; absent where all are grey
-    vector      (n, length) floats          the user's own numbers, in place of a picture
-    embedding   (n, length) float32         a network's description of a face
-    covered     (n, 4, length) float16      the same under painted covers, for a gallery's faces
-    poorness    (n,) float32                how much of an embedding any blurred face would share
-    coincidence (n,) float32                the cosine that 1 in 1,000 pairs of strangers reach
-    box, time   (n, 4), (n,)                where and when in its source a face was found
-    chances     (n,)                        about how many faces its file has
-    sequel      (n,) bool                   whether its file has had a face before it
-    features    (n, dimension) float32      added by a feature space, for a classifier
-    ==========  ==========================  ===========================================
-    """
+    """Each of n samples has a label, the name of its source, and a row of each array."""
 
     arrays: NamedArrays
+    # Empty texts for probes.
     labels: tuple[str, ...]
     sources: tuple[str, ...]
+    # The name of its `srcli.kinds.Kind`, which says which arrays there are.
+    kind: str = "images"
+    embedder: Embedder | None = None
+    # The names of a vector's values, if it came from a table that gave them.
+    headings: tuple[str, ...] | None = None
+
+    # (n, height, width): the picture, or aligned face, at the working size. See also `colour`.
+    grey = Column[Images]()
+    # (n, length): the user's own numbers, in place of a picture.
+    vector = Column[Floats]()
+    # (n, length): a network's description of a picture.
+    embedding = Column[Floats]()
+    # (n, covers, length): the embeddings of an enrolled face under painted covers.
+    covered = Column[Floats]()
+    # (n,): the share of a face's embedding that any blurred face would have too.
+    poorness = Column[Floats]()
+    # (n, 48, 48): the whole photograph of a face that is being enrolled. It is never stored.
+    photograph = Column[Images]()
+    # (n, dimension): added by a feature space, for a classifier.
+    features = Column[Floats]()
+
+    # These are for faces that were found as probes. (n, 4) and (n,): where and when in its file.
+    box = Column[Ints]()
+    time = Column[Floats]()
+    # (n,): how much its picture is of this face.
+    prominence = Column[Floats]()
+    # (n,): about how many faces its file has, and whether one of them came before it.
+    faces_in_file = Column[Ints]()
+    sequel = Column[Flags]()
 
     @classmethod
-    def unlabelled(cls, sources: Sequence[str] = (), **arrays: NDArray[Any]) -> "Samples":
+    def unlabelled(
+        cls, sources: Sequence[str] = (), kind: str = "images", **arrays: NDArray[Any]
+    ) -> "Samples":
         blank = ("",) * len(next(iter(arrays.values())))
-        return cls(arrays, blank, tuple(sources) or blank)
+        return cls(arrays, blank, tuple(sources) or blank, kind)
 
     def __len__(self) -> int:
         return len(self.labels)
 
-    @property
-    def kind(self) -> Kind:
-        if "vector" in self.arrays:
-            return "vectors"
-        return "faces" if "embedding" in self.arrays else "images"
+    def has(self, array: str) -> bool:
+        return array in self.arrays
 
     @property
-    def grey(self) -> Images:
-        if "grey" not in self.arrays:
-            raise NotApplicableError("this needs pictures, and the samples are vectors")
-        return self.arrays["grey"]
+    def has_cosines(self) -> bool:
+        """Whether the plain cosine between two `descriptions` tells identities apart."""
+        return self.has("vector") or self.has("embedding")
+
+    @property
+    def noun(self) -> str:
+        """What messages call one of them: image, face, vector."""
+        return self.kind.removesuffix("s")
 
     @property
     def colour(self) -> NDArray[np.uint8]:
-        """The pictures in RGB, grey ones too."""
-        if "colour" in self.arrays:
+        """(n, height, width, 3): the pictures in RGB. The array is absent where all are grey."""
+        if self.has("colour"):
             return self.arrays["colour"]
         shades = np.rint(self.grey * np.float32(1 / 257)).astype(np.uint8)
         return np.repeat(shades[..., None], 3, axis=-1)
@@ -78,31 +121,35 @@ class Samples:
     @property
     def length(self) -> int:
         """The number of values in each of `rows`."""
-        return int(self.arrays["vector"].shape[1]) if self.kind == "vectors" else self.size.pixels
+        return self.size.pixels if self.has("grey") else int(self.vector.shape[1])
+
+    @property
+    def threshold(self) -> float:
+        """The embedder's."""
+        assert self.embedder is not None
+        return self.embedder.threshold
 
     @property
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self.arrays.values())
 
     def rows(self) -> Floats:
-        """A new float32 row a sample: its vector, or its grey pixels from 0 to 1."""
-        if self.kind == "vectors":
-            return self.arrays["vector"].astype(np.float32)
-        return as_rows(self.grey)
+        """A new float32 row a sample: its grey pixels from 0 to 1, or its vector."""
+        return as_rows(self.grey) if self.has("grey") else self.vector.astype(np.float32)
 
     def descriptions(self) -> Floats:
-        """A row a sample, alike for one identity: a face's embedding, or else its `rows`."""
-        return self.arrays["embedding"] if self.kind == "faces" else self.rows()
+        """A row a sample, alike for one identity: its embedding, or else its `rows`."""
+        return self.embedding if self.has("embedding") else self.rows()
 
     def blank(self) -> Flags:
         """Which samples show nothing: a frame of one value, or a vector of zeros."""
-        if self.kind == "vectors":
-            return ~np.asarray(self.arrays["vector"].any(axis=1))
+        if self.has("vector"):
+            return ~np.asarray(self.vector.any(axis=1))
         return np.asarray(np.ptp(self.grey, axis=(1, 2)) == 0)
 
     def picture(self, index: int) -> NDArray[Any]:
         """One picture as it is known: 8-bit RGB if it has any colour, else 16-bit grey."""
-        if "colour" in self.arrays:
+        if self.has("colour"):
             rgb: NDArray[Any] = self.arrays["colour"][index]
             if (rgb[..., 0] != rgb[..., 1]).any() or (rgb[..., 1] != rgb[..., 2]).any():
                 return rgb
@@ -143,24 +190,39 @@ class Samples:
     @cached_property
     def digests(self) -> list[bytes]:
         """Equal exactly where the pictures, or the vectors, are."""
-        if self.kind == "vectors":
-            contents = (row.astype("<f8") for row in self.arrays["vector"])
+        if self.has("vector"):
+            contents = (row.astype("<f8") for row in self.vector)
         else:
             pictures = map(self.picture, range(len(self)))
             contents = (np.ascontiguousarray(p, p.dtype.newbyteorder("<")) for p in pictures)
         return [hashlib.sha256(content.data).digest() for content in contents]
 
+    @cached_property
+    def firsts(self) -> Ints:
+        """For each sample, the first that has exactly the same values."""
+        seen: dict[bytes, int] = {}
+        return np.array([seen.setdefault(each, at) for at, each in enumerate(self.digests)], int)
+
     def with_arrays(self, **arrays: NDArray[Any]) -> "Samples":
         return replace(self, arrays={**self.arrays, **arrays})
+
+    def keeping(self, *names: str) -> "Samples":
+        """With only those of its arrays that are named."""
+        return replace(self, arrays={name: self.arrays[name] for name in names if self.has(name)})
 
     def select(self, which: Ints | slice) -> "Samples":
         """Some of the samples, in the order given."""
         arrays = {name: array[which] for name, array in self.arrays.items()}
         if isinstance(which, slice):
-            return Samples(arrays, self.labels[which], self.sources[which])
-        places = which.tolist()
-        labels, sources = (tuple(map(t.__getitem__, places)) for t in (self.labels, self.sources))
-        return Samples(arrays, labels, sources)
+            labels, sources = self.labels[which], self.sources[which]
+        else:
+            places = which.tolist()
+            labels = tuple(map(self.labels.__getitem__, places))
+            sources = tuple(map(self.sources.__getitem__, places))
+        return replace(self, arrays=arrays, labels=labels, sources=sources)
+
+    def one(self, index: int) -> "Samples":
+        return self.select(slice(index, index + 1))
 
     @staticmethod
     def joined(parts: Sequence["Samples"]) -> "Samples":
@@ -175,7 +237,8 @@ class Samples:
         if any("colour" in part.arrays for part in parts):
             arrays["colour"] = np.concatenate([part.colour for part in parts])
         labels = tuple(label for part in parts for label in part.labels)
-        return Samples(arrays, labels, tuple(name for part in parts for name in part.sources))
+        sources = tuple(name for part in parts for name in part.sources)
+        return replace(parts[-1], arrays=arrays, labels=labels, sources=sources)
 
 
 def extended(old: Samples, new: Samples, allow_conflicts: bool) -> Samples:
@@ -220,19 +283,19 @@ def refuse_conflicts(samples: Samples, enrolled: int = 0) -> None:
         first = firsts.setdefault(digest, index)
         if samples.labels[first] != label and (digest, label) not in accepted:
             other = "the enrolled " if first < enrolled else ""
-            what = "vector" if samples.kind == "vectors" else "picture"
+            what = "picture" if samples.has("grey") else "vector"
             raise SrcliError(
-                f"{samples.sources[index]} ('{label}') is the same {what} as {other}"
-                f"{samples.sources[first]} ('{samples.labels[first]}'); leave one out with "
-                "`exclude`, or keep both with `allow_conflicts`"
+                f"{samples.sources[index]} ('{label}') is the same {what} as "
+                f"{other}{samples.sources[first]} ('{samples.labels[first]}')",
+                "leave one out with `exclude`, or keep both with `allow_conflicts`",
             )
 
 
 def _checksums(samples: Samples) -> NDArray[Any]:
     """Equal wherever the digests are."""
-    if samples.kind == "vectors":
+    if samples.has("vector"):
         # Column by column, so that equal rows round alike whatever their type.
-        columns = samples.arrays["vector"][:, :: -(-samples.length // 8)].T
+        columns = samples.vector[:, :: -(-samples.length // 8)].T
         return np.asarray(sum(at * column.astype(float) for at, column in enumerate(columns, 1)))
     sums: NDArray[Any] = samples.grey.sum(axis=(1, 2), dtype=np.uint32)
     # A colour picture is known by its colours alone: its grey may differ by rounding.

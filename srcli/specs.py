@@ -11,6 +11,8 @@ from srcli.errors import SrcliError, unknown
 
 Settings = TypeVar("Settings")
 
+MOST_COUNT, MOST_SEED = 999_999_999, 2**32 - 1
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -30,7 +32,7 @@ class Spec:
             if not (key and equals and setting):
                 raise SrcliError(f"in '{text}', write '{part}' as key=value")
             if key in options:
-                raise SrcliError(f"in '{text}', '{key}' is set twice; keep one")
+                raise SrcliError(f"in '{text}', '{key}' is set twice", "keep one")
             options[key] = setting
         return cls(name.lower(), value, options)
 
@@ -76,7 +78,7 @@ def parse_number(what: str, text: str) -> float:
 def parse_count(what: str, text: str) -> int:
     """A whole number from 1 up."""
     if not (text.isdecimal() and len(text) < 10 and int(text) > 0):
-        raise SrcliError(f"{what} must be a whole number from 1 to 999999999, not '{text}'")
+        raise SrcliError(f"{what} must be a whole number from 1 to {MOST_COUNT}, not '{text}'")
     return int(text)
 
 

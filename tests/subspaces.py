@@ -3,7 +3,8 @@
 import numpy as np
 
 from srcli.arrays import WHITE
-from srcli.recognizer import Recipe, Recognizer
+from srcli.kinds import kind_of
+from srcli.recognizer import Recognizer
 from srcli.rejection import Rejection, accepted
 from srcli.samples import Samples
 
@@ -24,7 +25,7 @@ def labelled(pixels, classes):
 
 
 def recognizer(images, method, features=None):
-    return Recognizer(images, Recipe.parse(method, features, kind=images.kind))
+    return Recognizer(images, kind_of(images).recipe(method, features)).fit()
 
 
 def match(recognizer, pixels):

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from subspaces import draw_identities
 
 from srcli import Gallery, SrcliError, estimators
-from srcli.classifiers import METHODS, parse_method
+from srcli.classifiers import METHODS
 
 KINDS = [getattr(estimators, name) for name in estimators.__all__]
 GALLERY, PROBES = draw_identities(), draw_identities(each=2, seed=1)
@@ -26,9 +26,9 @@ def test_it_keeps_scikit_learns_rules(kind):
 
 
 def test_every_method_has_one_with_its_options_and_defaults():
-    assert {kind._method for kind in KINDS} == set(METHODS)
+    assert {kind._method.name for kind in KINDS} == set(METHODS)
     for kind in KINDS:
-        method = parse_method(kind._method, "vectors")
+        method = kind._method
         assert kind().get_params() == {field.name: field.default for field in fields(method)}
 
 
@@ -37,7 +37,7 @@ def test_it_answers_as_a_gallery_of_the_same_vectors_after_pickling(kind):
     model = pickle.loads(pickle.dumps(kind().fit(GALLERY.rows(), GALLERY.labels)))
     gallery = Gallery(vectors=True)
     gallery.enroll(GALLERY.rows(), labels=GALLERY.labels)
-    answers = gallery.identify(PROBES.rows(), method=kind._method, no_reject=True)
+    answers = gallery.identify(PROBES.rows(), method=kind._method.name, no_reject=True)
     assert list(model.predict(PROBES.rows())) == [answer.label for answer in answers]
     expected = [answer.ranking[0].residual for answer in answers]
     assert model.residuals(PROBES.rows()).min(axis=1) == pytest.approx(expected, abs=1e-3)

@@ -10,7 +10,7 @@ import pytest
 from srcli.classifiers import METHODS, parse_method
 from srcli.errors import SrcliError, unknown
 from srcli.features import FEATURES, features_from, parse_features
-from srcli.recognizer import Recipe
+from srcli.kinds.crops import KIND as CROPS
 
 VALUES = [
     *("0", "1", "2", "9", "007", "500", "999999999", "1000000000", "9" * 5000, "-1", "-0", "+3"),
@@ -37,8 +37,8 @@ def test_any_method_text_is_refused_or_survives_printing():
         except SrcliError:
             continue
         assert parse_method(str(method)) == method
-        recipe = Recipe.parse(str(method), None, 3)
-        assert Recipe.from_settings(json.loads(json.dumps(recipe.settings)), "images") == recipe
+        recipe = CROPS.recipe(str(method), None, 3)
+        assert CROPS.recipe_from(json.loads(json.dumps(recipe.settings))) == recipe
         read.add(method)
     assert len(read) > 50
 

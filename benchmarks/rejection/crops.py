@@ -19,15 +19,15 @@ from benchmarks.rejection.trials import (
     surveyed,
 )
 from srcli.arrays import WHITE
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
+from srcli.kinds import load_labelled
 from srcli.samples import Samples
 from srcli.vision.corruption import Corruption
 from srcli.vision.geometry import Crop, Size
 from srcli.vision.resampling import pool
 
 _IDENTITIES, _IMAGES_EACH = (1, 2, 3, 5, 10, 20, 50), (1, 2, 3, 5, 8)
-_ONE_BACKDROP = "danieln", "megak", "steffi"
+_ONE_BACKGROUND = "danieln", "megak", "steffi"
 _YALE, _SMALL = Size(84, 96), Size(32, 32)
 
 
@@ -68,31 +68,31 @@ class Crops:
     def cmu(self, rng: Generator) -> Trial:
         return drawn(self.load("cmu-faces"), rng, 5, 16)
 
-    def backdrop(self, rng: Generator, sharing: int, people: int = 5, each: int = 16) -> Trial:
-        """`sharing` members sat before one backdrop, and so did the only strangers."""
+    def background(self, rng: Generator, sharing: int, people: int = 5, each: int = 16) -> Trial:
+        """`sharing` members sat before one background, and so did the only strangers."""
         images = self.load("cmu-faces")
-        others = rng.permutation([name for name in images.names if name not in _ONE_BACKDROP])
-        chosen = [*rng.permutation(_ONE_BACKDROP)[:sharing], *others[: people - sharing]]
+        others = rng.permutation([name for name in images.names if name not in _ONE_BACKGROUND])
+        chosen = [*rng.permutation(_ONE_BACKGROUND)[:sharing], *others[: people - sharing]]
         trial = split(images, np.isin(images.labels, chosen), some_of_each(images, rng, each))
-        return trial._replace(strangers=named(trial.strangers, *_ONE_BACKDROP))
+        return trial._replace(strangers=named(trial.strangers, *_ONE_BACKGROUND))
 
     def pasted(self, rng: Generator, each: int = 5, empty: bool = False) -> Trial:
-        """Each member has a photograph for a backdrop, and strangers stand before the same ones."""
+        """Each member has a photograph for a background, and strangers have the same ones."""
         trial = self.orl(rng, 10, each, Size(46, 56))
         files = rng.choice(sorted(map(str, self.folder.glob("lfw/*/*.jpg"))), 10, replace=False)
         scenes = load_labelled(list(map(Path, files)), ReadOptions(size=Size(100, 80), grey=True))
-        backdrops = scenes.grey[:, ::-1]
+        backgrounds = scenes.grey[:, ::-1]
 
         def paste(faces: Samples) -> Samples:
             own = dict(zip(trial.gallery.names, range(10), strict=True))
-            frames = backdrops[[own.get(label, rng.integers(10)) for label in faces.labels]]
+            frames = backgrounds[[own.get(label, rng.integers(10)) for label in faces.labels]]
             for frame, face in zip(frames, faces.grey, strict=True):
                 top, left = rng.integers(-2, 3, 2) + np.array([14, 27])
                 frame[top : top + 56, left : left + 46] = face
             return faces.with_arrays(grey=frames)
 
         trial = Trial(*map(paste, trial))
-        return trial._replace(strangers=scenes.with_arrays(grey=backdrops)) if empty else trial
+        return trial._replace(strangers=scenes.with_arrays(grey=backgrounds)) if empty else trial
 
     def mixed(self, rng: Generator) -> Trial:
         """One member, and all the probes, come from another camera than the rest of the gallery."""
@@ -185,9 +185,9 @@ def _special_cases(crops: Crops) -> dict[str, dict[str, Callable[[Generator], Tr
         **{f"ORL, five images of {n}": partial(crops.orl, people=n) for n in (20, 3, 2, 1)},
         **{f"ORL, one image of {n}": partial(crops.orl, people=n, each=1) for n in (10, 5)},
         "ORL, 20, `block:0.3`": lambda rng: _damaged(crops.orl(rng, 20), rng, "block:0.3"),
-        "ORL pasted on backdrops": crops.pasted,
+        "ORL pasted on backgrounds": crops.pasted,
         "ORL pasted, one frame of each": partial(crops.pasted, each=1),
-        "ORL pasted, the backdrops alone": partial(crops.pasted, empty=True),
+        "ORL pasted, the backgrounds alone": partial(crops.pasted, empty=True),
         "Five from ORL": partial(crops.mislabelled, how="none"),
         "Five from ORL, a picture misfiled": partial(crops.mislabelled, how="misfiled"),
         "Five from ORL, one under two labels": partial(crops.mislabelled, how="twice"),
@@ -210,9 +210,13 @@ def _special_cases(crops: Crops) -> dict[str, dict[str, Callable[[Generator], Tr
     }
     cmu = {
         "CMU, half the images of 5": crops.cmu,
-        "CMU, strangers at a member's backdrop": partial(crops.backdrop, sharing=1),
-        "CMU, two members at that backdrop": partial(crops.backdrop, sharing=2),
-        "CMU, one frame of one person there": partial(crops.backdrop, sharing=1, people=1, each=1),
-        "CMU, two frames of one person there": partial(crops.backdrop, sharing=1, people=1, each=2),
+        "CMU, strangers at a member's background": partial(crops.background, sharing=1),
+        "CMU, two members at that background": partial(crops.background, sharing=2),
+        "CMU, one frame of one person there": partial(
+            crops.background, sharing=1, people=1, each=1
+        ),
+        "CMU, two frames of one person there": partial(
+            crops.background, sharing=1, people=1, each=2
+        ),
     }
     return {"orl": orl, "CroppedYale": yale, "coil-100": coil, "cmu-faces": cmu}

@@ -14,11 +14,9 @@ from scipy.ndimage import uniform_filter1d
 from benchmarks.faces import damaged
 from benchmarks.rejection.trials import Condition, Trial, drawn, named, surveyed
 from srcli.arrays import unit_rows
-from srcli.io.loading import Unread
 from srcli.io.options import ReadOptions
-from srcli.io.photographs import for_gallery, read_subjects
+from srcli.kinds import kind_named, read_probes
 from srcli.samples import Samples
-from srcli.vision.models import Models
 
 _PHOTOGRAPHS = {
     "lfw": "lfw/*/*.jpg",
@@ -56,7 +54,7 @@ class Faces:
             )
 
     def _enrolled(self, name: str, change: str | None = None) -> Samples:
-        return for_gallery(self.probes(name, change), Models.find())
+        return kind_named("faces").for_gallery(self.probes(name, change), ReadOptions())
 
     def _as_probes(self, trial: Trial, name: str, change: str | None = None) -> Trial:
         """The trial with the same photographs as they come to `identify`, after any change."""
@@ -98,19 +96,16 @@ class Faces:
         def shift(faces: Samples) -> Samples:
             names = {"embedding", "covered"} & faces.arrays.keys()
             moved = {name: unit_rows(faces.arrays[name] + offset) for name in names}
-            return faces.with_arrays(**moved, coincidence=np.full(len(faces), _SFACE_THRESHOLD))
+            embedder = faces.embedder._replace(threshold=_SFACE_THRESHOLD)
+            return replace(faces.with_arrays(**moved), embedder=embedder)
 
         return Trial(*map(shift, trial))
 
 
 def _middle_faces(paths: list[Path]) -> Samples:
-    """The face nearest to the middle of each photograph, under its folder's name."""
-    faces = []
-    for found in read_subjects(paths, ReadOptions(faces=True)):
-        if not isinstance(found, Unread):
-            offsets = found.boxes[:, :2] + found.boxes[:, 2:] - found.frame
-            faces.append(found.only(int(np.hypot(*offsets.T).argmin())))
-    joined = Samples.joined(faces)
+    """The subject of each photograph, under its folder's name."""
+    runs = (run for run in read_probes(paths, ReadOptions(faces=True)) if isinstance(run, Samples))
+    joined = Samples.joined([faces.one(int(faces.prominence.argmax())) for faces in runs])
     files = list(map(Path, joined.sources))
     labels = tuple(file.parent.name for file in files)
     return replace(joined, labels=labels, sources=tuple(f"{f.parent.name}/{f.stem}" for f in files))

@@ -113,7 +113,7 @@ def record(recognizer: Recognizer, trial: Trial) -> Record:
         Scored(*(each[used] for each in scored(impostors.scores, impostors.conditions))),
         len(set(impostors.identities[used].tolist())),
         priors[0],
-        gallery.arrays.get("coincidence", [0])[0],
+        gallery.threshold if gallery.embedder else 0,
     )
 
 

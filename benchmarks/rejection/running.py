@@ -14,7 +14,8 @@ import numpy as np
 from benchmarks.rejection import crops, faces, vectors
 from benchmarks.rejection.trials import Condition, Trial
 from srcli import parallel
-from srcli.recognizer import Recipe, Recognizer
+from srcli.kinds import kind_of
+from srcli.recognizer import Recognizer
 
 Result = TypeVar("Result")
 
@@ -68,8 +69,8 @@ def run(
 
 def _alone(work: Callable[[Recognizer, Trial], Result], method: str, trial: Trial) -> Result:
     with parallel.using(1):
-        recipe = Recipe.parse(method, None, kind=trial.gallery.kind)
-        return work(Recognizer(trial.gallery, recipe), trial)
+        recipe = kind_of(trial.gallery).recipe(method, None)
+        return work(Recognizer(trial.gallery, recipe).fit(), trial)
 
 
 def print_table(chosen: Sequence[Condition], rates: Iterable[Sequence[Sequence[float]]]) -> None:

@@ -49,7 +49,7 @@ def rates(recognizer: Recognizer, trial: Trial) -> tuple[float, float]:
 
     def labels(probes: Samples) -> np.ndarray:
         matches = recognizer.match(probes)
-        passed = accepted(matches, recognizer.thresholds(matches, Rejection.parse()))
+        passed = accepted(matches, recognizer.thresholds(matches, Rejection()))
         return np.where(passed, np.array(trial.gallery.names)[matches.best], "")
 
     strangers, members = labels(trial.strangers), labels(trial.members)

@@ -28,7 +28,7 @@ def _clusters(rng: Generator) -> Samples:
     noise = rng.normal(0, 0.12 * length**0.3, (len(classes), length))
     rows = rng.normal(size=(200, length))[classes] + noise + rng.choice([0, 1])
     labels = tuple(map(str, classes))
-    return Samples({"vector": rows}, labels, labels)
+    return Samples({"vector": rows}, labels, labels, "vectors")
 
 
 def _histograms(pictures: Samples) -> Samples:

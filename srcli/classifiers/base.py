@@ -12,7 +12,7 @@ from srcli.classifiers.dictionary import Dictionary
 from srcli.errors import NotApplicableError
 from srcli.features.base import Features
 from srcli.matches import Matches, Workings
-from srcli.samples import Kind, Samples
+from srcli.samples import Samples
 from srcli.specs import changed_options
 
 
@@ -44,22 +44,18 @@ class Classifier(ABC):
     def __str__(self) -> str:
         return self.name + changed_options(self)
 
-    def default_features(self, kind: Kind) -> str:
-        if kind == "faces" and not self.needs_local_features:
-            return "embedding"
-        return "vectors" if kind == "vectors" else self.usual_features
-
     def check_features(self, features: Features) -> None:
         """Refuse features that this method cannot work on."""
         if "features" not in self.reads and features.name != self.usual_features:
             raise NotApplicableError(
-                f"{self.name} makes its own features; leave out `features` {features}, "
-                "or add a `method` that takes them, such as src"
+                f"{self.name} makes its own features",
+                f"leave out `features` {features}, or add a `method` that takes them, such as src",
             )
         if self.needs_local_features and not features.local:
             raise NotApplicableError(
-                f"{self.name} looks for damaged pixels, which {features.name} features "
-                "mix with the rest; use `features` pixels or downsample"
+                f"{self.name} looks for damaged pixels, which {features.name} features mix with "
+                "the rest",
+                "use `features` pixels or downsample",
             )
 
     def memory(self, gallery: Samples, dimension: int) -> int:
@@ -97,13 +93,13 @@ class RowClassifier(Classifier):
     dictionary_: Dictionary
 
     def fit(self, gallery: Samples) -> Self:
-        return self.fit_rows(Dictionary.of(gallery.arrays["features"], gallery.classes))
+        return self.fit_rows(Dictionary.of(gallery.features, gallery.classes))
 
     def match(self, probes: Samples, top: int) -> Matches:
-        return self.match_rows(unit_rows(probes.arrays["features"]), top)
+        return self.match_rows(unit_rows(probes.features), top)
 
     def explain(self, probe: Samples, match: Matches) -> Workings:
-        return self.explain_row(unit_rows(probe.arrays["features"])[0], match)
+        return self.explain_row(unit_rows(probe.features)[0], match)
 
     def fit_rows(self, dictionary: Dictionary) -> Self:
         self.dictionary_ = dictionary
@@ -154,5 +150,5 @@ class Ensemble(Classifier):
         return Workings(*(None if part[0] is None else np.mean(part, axis=0) for part in parts))
 
     def _views(self, samples: Samples) -> list[Samples]:
-        parts = np.hsplit(samples.arrays["features"], self.views)
+        parts = np.hsplit(samples.features, self.views)
         return [samples.with_arrays(features=np.ascontiguousarray(part)) for part in parts]

@@ -72,7 +72,9 @@ class Imported(Classifier):
     @classmethod
     def of(cls, estimator: Any, title: str, folder: str | None = None) -> "Imported":
         if lacking := [name for name in ("fit", "predict") if not hasattr(estimator, name)]:
-            raise SrcliError(f"{title} has no {lacking[0]}; a method has fit(X, y) and predict(X)")
+            raise SrcliError(
+                f"{title} has no {lacking[0]}", "a method has fit(X, y) and predict(X)"
+            )
         return cls(title, estimator, folder=folder)
 
     @classmethod
@@ -106,8 +108,7 @@ class Imported(Classifier):
             # scikit-learn's clone forgets an earlier fit, which may have seen the probes.
             clone = getattr(self.estimator, "__sklearn_clone__", None)
             self.estimator_ = clone() if clone else copy.deepcopy(self.estimator)
-            if getattr(self.estimator_, "random_state", 0) is None:
-                self.estimator_.random_state = self.seed
+            _seed(self.estimator_, self.seed)
             self.estimator_.fit(_rows(gallery), gallery.classes.copy())
         self.class_count_ = len(gallery.names)
         return self
@@ -161,10 +162,18 @@ class Imported(Classifier):
                     sys.path.remove(self.folder)
 
 
+def _seed(estimator: Any, seed: int) -> None:
+    """Set each `random_state` that is None, inside a Pipeline or a search too."""
+    nested = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    for each in estimator, *nested:
+        if getattr(each, "random_state", 0) is None:
+            each.random_state = seed
+
+
 def _rows(samples: Samples) -> Floats:
     """A copy of the features: at unit length as for our methods, but for the user's own vectors."""
-    rows = samples.arrays["features"].astype(np.float64)
-    return rows if samples.kind == "vectors" else unit_rows(rows)
+    rows = samples.features.astype(np.float64)
+    return rows if samples.has("vector") else unit_rows(rows)
 
 
 def _resolved(path: str) -> Any:
@@ -175,11 +184,11 @@ def _resolved(path: str) -> Any:
         if not f"{module}.".startswith(f"{error.name}."):
             raise  # The module is there, and lacks something that it imports.
         raise SrcliError(
-            f"no module '{error.name}' is installed or in the current folder; write `method` as "
-            "module.Class, without .py"
+            f"no module '{error.name}' is installed or in the current folder",
+            "write `method` as module.Class, without .py",
         ) from None
     if not callable(found):
-        raise SrcliError(f"the module {module} has no class '{name}'; write module.Class")
+        raise SrcliError(f"the module {module} has no class '{name}'", "write module.Class")
     return found
 
 

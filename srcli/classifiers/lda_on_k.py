@@ -43,7 +43,7 @@ class LDAonK(RowClassifier):
 
     def __post_init__(self) -> None:
         if self.hypotheses > _MOST_HYPOTHESES:
-            raise SrcliError(f"lda-on-k takes at most {_MOST_HYPOTHESES} hypotheses; use fewer")
+            raise SrcliError(f"lda-on-k takes at most {_MOST_HYPOTHESES} hypotheses", "use fewer")
 
     def memory(self, gallery: Samples, dimension: int) -> int:
         shape = len(gallery), dimension
@@ -84,8 +84,8 @@ class LDAonK(RowClassifier):
         principal = principal_directions(centred, wanted).basis
         if not (count and len(principal)):
             raise NotApplicableError(
-                "lda-on-k needs two identities that differ, not one class; enroll more, "
-                "or use `method` tsr"
+                "lda-on-k needs two identities that differ, not one class",
+                "enroll more, or use `method` tsr",
             )
         scatters = class_scatters((centred @ principal.T).astype(np.float64), dictionary.classes)
         discriminants = best_ratio_directions(*scatters, count) @ principal

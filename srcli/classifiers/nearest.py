@@ -215,7 +215,8 @@ class NS(_Subspaces):
         if rank >= dimension:
             raise NotApplicableError(
                 f"a subspace of rank {rank} fills the {dimension} feature dimensions, so every "
-                "class would fit every probe; use a lower ns:rank or more dimensions"
+                "class would fit every probe",
+                "use a lower ns:rank or more dimensions",
             )
         self._span(rank)
 
@@ -236,5 +237,6 @@ class LRC(_Subspaces):
         if np.diff(self.bounds_).max() == dictionary.dimension:
             raise NotApplicableError(
                 f"one identity's images span all {dictionary.dimension} feature dimensions, so "
-                "lrc would fit every probe to it; use more dimensions, or `method` ns"
+                "lrc would fit every probe to it",
+                "use more dimensions, or `method` ns",
             )

@@ -30,7 +30,7 @@ class SRC(RowClassifier):
 
     def __post_init__(self) -> None:
         if self.lambda_ and self.epsilon != _USUAL_EPSILON:
-            raise SrcliError(f"{self.name} takes epsilon or lambda, not both; keep one")
+            raise SrcliError(f"{self.name} takes epsilon or lambda, not both", "keep one")
         if max(self.epsilon, self.lambda_) >= 1:
             raise SrcliError(
                 f"{self.name}'s epsilon and lambda must be under 1, or every code is zero"

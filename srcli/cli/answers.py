@@ -1,118 +1,124 @@
-"""Print answers in each format."""
+"""The lines that answers and groups are printed as."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from srcli.answers import DEFAULT_TOP, Answer
 from srcli.cli import console
 from srcli.cli.options import Format
-from srcli.cli.records import Csv, Record, write_json
-from srcli.cli.tables import Column, Styled, Table
+from srcli.cli.records import Field, Printer, Record, decimal, text
+from srcli.cli.tables import Styled
 
 if TYPE_CHECKING:
-    from srcli.grouping.group import Grouped
+    from srcli.gallery.groups import Grouped
+
+Line: TypeAlias = "Answer | Grouped"
 
 # A table of more probes than this has one line for each, unless --top asks for more.
 _FEW_PROBES = 8
-
-_CSV_FIELDS = (
-    *("probe", "claim", "label", "accepted", "score", "threshold", "sci", "converged"),
+_CSV_NAMES = (
+    *("label", "accepted", "score", "threshold", "sci", "converged"),
     *("match", "residual", "gap", "nonzeros", "error"),
 )
-PLACE_FIELDS = ["left", "top", "right", "bottom", "time"]
-_COLUMNS = (
-    Column("Probe", "path"),
-    Column("Face"),
-    Column("Decision"),
-    Column("Score", "number"),
-    Column("SCI", "number"),
-    Column("Closest"),
-    Column("Residual", "number"),
-)
+_BOX_NAMES = "left", "top", "right", "bottom"
+_BLANK = Styled("")
 
 
 class AnswerPrinter:
-    """Prints answers batch by batch."""
+    """Prints answers batch by batch. The first batch shows which columns there are."""
 
-    def __init__(self, output: Format, top: int | None, more_fields: Sequence[str] = ()) -> None:
-        self._fields = (*_CSV_FIELDS, *more_fields)
-        self._output = output
-        self._lines = top
-        self._csv: Csv | None = None
-        self._table: Table | None = None
+    def __init__(self, output: Format, top: int | None, more_names: Sequence[str] = ()) -> None:
+        self._output, self._top, self._more_names = output, top, more_names
+        self._printer: Printer | None = None
         self._printed = 0
 
     def write(self, answers: Sequence[Answer]) -> None:
+        report_errors(answers)
+        self._printer = self._printer or self._printer_for(answers)
         self._printed += len(answers)
-        for failure in dict.fromkeys(f"{a.probe}: {a.error}" for a in answers if a.error):
-            console.error(failure)
-        if self._output is Format.JSON:
-            write_json(map(_record, answers))
-        elif self._output is Format.CSV:
-            claimed = answers[0].claim is not None
-            fields = [name for name in self._fields if claimed or name != "claim"]
-            self._csv = self._csv or Csv(fields + PLACE_FIELDS * answers[0].on_faces)
-            self._csv.write(map(_flat, answers))
+        if self._output is Format.TABLE:
+            lines = self._top or (DEFAULT_TOP if self._printed <= _FEW_PROBES else 1)
+            self._printer.write(row for answer in answers for row in _rows(answer, lines))
         else:
-            lines = self._lines or (DEFAULT_TOP if self._printed <= _FEW_PROBES else 1)
-            rows = (row for answer in answers for row in _rows(answer, lines))
-            if answers[0].on_faces:
-                self._table = self._table or Table(_COLUMNS)
-            else:
-                self._table = self._table or Table([_COLUMNS[0], *_COLUMNS[2:]])
-                rows = ([row[0], *row[2:]] for row in rows)
-            self._table.write(rows)
+            self._printer.write(record_of(answer, self._output) for answer in answers)
+
+    def _printer_for(self, answers: Sequence[Answer]) -> Printer:
+        first, ranked = answers[0], [answer for answer in answers if answer.ranking]
+        fields = [*probe_fields(first), text("Decision", "decision"), decimal("Score", "score")]
+        if any(answer.sci is not None for answer in ranked):
+            fields.append(Field("SCI", "sci", "{:.3f}".format))
+        fields += [text("Closest", "match"), decimal("Residual", "residual")]
+        claim = [] if first.claim is None else ["claim"]
+        names = ["probe", *claim, *_CSV_NAMES, *self._more_names, *place_names(first)]
+        return Printer(self._output, fields, names)
 
 
-def _record(answer: Answer) -> Record:
-    error = {} if answer.error is None else {"error": console.with_flags(answer.error)}
-    return answer.to_dict() | error
+def report_errors(lines: Sequence[Line]) -> None:
+    for failure in dict.fromkeys(f"{line.probe}: {line.error}" for line in lines if line.error):
+        console.error(failure)
 
 
-def _flat(answer: Answer) -> Record:
-    match, residual = answer.ranking[0] if answer.ranking else (None, None)
-    box = dict(zip(PLACE_FIELDS, answer.box or (), strict=False))
-    return {**_record(answer), **box, "match": match, "residual": residual}
+def record_of(line: Line, output: Format) -> Record:
+    """The fields of its JSON. CSV has no lists, so there the box and the first rank are spread."""
+    record = line.to_dict()
+    if line.error is not None:
+        record["error"] = console.with_flags(line.error)
+    if output is not Format.JSON:
+        record |= dict(zip(_BOX_NAMES, line.box or (), strict=False)) | {"face": place_of(line)}
+        if ranking := record.get("ranking"):
+            record |= {"match": ranking[0]["label"], "residual": ranking[0]["residual"]}
+    return record
 
 
-def _rows(answer: Answer, lines: int) -> Iterator[list[str | Styled]]:
+def probe_fields(line: Line) -> list[Field]:
+    """The columns of a table that say which probe a row is about."""
+    return [
+        Field("Probe", "probe", kind="path"),
+        *([text("Face", "face")] if line.on_faces else []),
+    ]
+
+
+def place_names(line: Line) -> list[str]:
+    return [*_BOX_NAMES, "time"] if line.on_faces else []
+
+
+def place_of(line: Line) -> str:
+    """A face's box, after its time in a video."""
+    when = "" if line.time is None else f"{line.time:.1f}s "
+    return when + ",".join(map(str, line.box or ()))
+
+
+def _rows(answer: Answer, lines: int) -> Iterator[Record]:
+    """The answer's own row in a table, and one for each further rank."""
+    blank = dict.fromkeys(
+        ("probe", "face", "decision", "score", "sci", "match", "residual"), _BLANK
+    )
+    row = blank | {"probe": answer.probe, "face": place_of(answer), "decision": _decision(answer)}
     if not answer.ranking:
-        outcome = Styled("no face", "yellow") if answer.error is None else Styled("error", "red")
-        yield [answer.probe, "", outcome, "", "", "", ""]
+        yield row
         return
     best, *others = answer.ranking[:lines]
-    yield [
-        answer.probe,
-        place_of(answer),
-        _decision(answer),
-        _figure(answer.score),
-        _figure(answer.sci),
-        Styled(best.label, "bold" if answer.accepted else "dim"),
-        _figure(best.residual),
-    ]
-    for other in others:
-        yield [
-            "",
-            "",
-            "",
-            "",
-            "",
-            Styled(other.label, "dim"),
-            Styled(_figure(other.residual), "dim"),
-        ]
-
-
-def place_of(answer: "Answer | Grouped") -> str:
-    """A face's box, after its time in a video."""
-    when = "" if answer.time is None else f"{answer.time:.1f}s "
-    return when + ",".join(map(str, answer.box or ()))
+    match = Styled(best.label, "bold" if answer.accepted else "dim")
+    yield row | {
+        "score": answer.score,
+        "sci": answer.sci,
+        "match": match,
+        "residual": best.residual,
+    }
+    for label, residual in others:
+        yield blank | {"match": Styled(label, "dim"), "residual": Styled(f"{residual:.3f}", "dim")}
 
 
 def _decision(answer: Answer) -> Styled:
+    if answer.error is not None:
+        return Styled("error", "red")
     if answer.accepted:
         return Styled("accepted", "green")
-    return Styled("rejected" if answer.converged else "unsolved", "yellow")
-
-
-def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
+    if not answer.ranking:
+        return Styled("no face", "yellow")
+    if not answer.converged:
+        return Styled("unsolved", "yellow")
+    # The score is the closest identity's, which in `verify` need not be the claim.
+    other = answer.claim not in (None, answer.ranking[0].label)
+    sure = (answer.score or 0) >= (answer.threshold or 0)
+    return Styled("rejected: someone else" if other and sure else "rejected", "yellow")

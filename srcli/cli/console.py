@@ -83,10 +83,9 @@ def with_flags(message: str) -> str:
     """The library names an option by its keyword in backticks; here it is a flag."""
 
     def flag(name: re.Match[str]) -> str:
-        from srcli.cli.main import all_flags
-
+        written = "--" + name[1].replace("_", "-")
         # Anything else in backticks is the user's own text.
-        return written if (written := "--" + name[1].replace("_", "-")) in all_flags() else name[0]
+        return written if written in REPORTER.all_flags() else name[0]
 
     return re.sub(r"`([a-z_]+)`", flag, message)
 
@@ -106,6 +105,8 @@ class ConsoleReporter(Reporter):
     """Prints notices, and on a terminal a bar for each piece of long work under way."""
 
     def __init__(self) -> None:
+        # Gives the flags of every command. `main` sets it; finding them is slow.
+        self.all_flags: Callable[[], set[str]] = set
         self._lock = threading.RLock()
         self._bars: Progress | None = None
         self._display: Live | None = None

@@ -10,7 +10,10 @@ from srcli import reporting
 from srcli.cli import console, options
 from srcli.cli.console import Status, counted
 from srcli.cli.options import all_paths
+from srcli.io.copies import CorruptReading
+from srcli.keywords import as_keywords
 from srcli.vision.corruption import Corruption
+from srcli.workers import Jobs
 
 
 def corrupt(
@@ -38,20 +41,18 @@ def corrupt(
     occluder: Annotated[
         Path | None, Option(metavar="PICTURE", parser=options.path, help="Fill blocks with this.")
     ] = None,
-    size: Annotated[
-        str | None, Option(metavar="WxH", help="Stretch to this size before the damage.")
-    ] = None,
-    exclude: options.Exclude = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace files in DEST; never the source.")
     ] = False,
     seed: options.Seed = 0,
-    jobs: options.Jobs = None,
+    *,
+    reading: CorruptReading,
+    work: Jobs,
 ) -> None:
     """Write damaged copies of an image or a folder tree.
 
-    Copies are lossless and keep their names, colour and depth. An AMOUNT is a share from 0 to 1,
-    or a range such as 0.05-0.4 that is drawn afresh for each image.
+    Copies are lossless and keep their names, colour and depth; --size stretches them first. An
+    AMOUNT is a share from 0 to 1, or a range such as 0.05-0.4 that is drawn afresh for each image.
 
     \b
     Kinds:
@@ -72,10 +73,9 @@ def corrupt(
         dest,
         masks=masks,
         occluder=occluder,
-        size=size,
-        exclude=exclude,
         overwrite=overwrite,
         seed=seed,
+        **as_keywords(reading, work),
     )
     failures = [copy.error for copy in copies if copy.error]
     for failure in failures:

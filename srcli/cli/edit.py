@@ -7,16 +7,20 @@ from typer import Argument, Option
 
 from srcli.cli import console, options
 from srcli.cli.console import counted, headcount, plain
-from srcli.cli.options import Reading, all_paths
+from srcli.cli.options import all_paths
 from srcli.gallery.gallery import Change, Gallery
+from srcli.gallery.options import Seed
+from srcli.io.options import ReadOptions
+from srcli.keywords import Only, as_keywords
+from srcli.workers import Jobs
 
 
 def enroll(
     path: options.GalleryFile,
     images: options.ImagePaths = None,
     *,
-    reading: Reading,
-    jobs: options.Jobs = None,
+    reading: ReadOptions,
+    work: Jobs,
 ) -> None:
     """Add images to a gallery, creating it if need be.
 
@@ -28,7 +32,7 @@ def enroll(
       srcli enroll people.h5 sample_data/gallery
       srcli enroll people.h5 sample_data/probes/stranger.png --label ada
     """
-    change = Gallery(path).enroll(all_paths(images or []), **reading)
+    change = Gallery(path).enroll(all_paths(images or []), **as_keywords(reading, work))
     shape = f"at {change.info.size}" if change.info.size else f"with {change.info.length:,} values"
     added = counted(change.images, change.info.kind.removesuffix("s"))
     console.write(f"Enrolled {added}. {_holding(path, change)} {shape}.\n")
@@ -44,9 +48,10 @@ def features(
         list[str] | None,
         Option("--method", metavar="NAME", help="Calibrate this method too. May be repeated."),
     ] = None,
-    seed: options.Seed = 0,
-    models: options.Models = None,
-    jobs: options.Jobs = None,
+    *,
+    matching: Seed,
+    reading: Annotated[ReadOptions, Only("models")],
+    work: Jobs,
 ) -> None:
     """Fit and store features; with --method, its calibration too.
 
@@ -58,7 +63,8 @@ def features(
       srcli features people.h5 eigen:60 fisher
       srcli features people.h5 eigen:60 --method nn
     """
-    names = Gallery(path).features(*specs or [], method=methods or [], seed=seed, models=models)
+    gallery = Gallery(path, **as_keywords(matching, reading, work))
+    names = gallery.features(*specs or [], method=methods or [])
     console.write(f"Stored in {plain(str(path))}: {', '.join(names)}\n")
 
 
@@ -71,10 +77,11 @@ def remove(
     ids: Annotated[
         list[str] | None,
         Option(
-            "--image", metavar="ID", help="Erase one image; see info --images. May be repeated."
+            "--image", metavar="ID", help="Erase the image with this id or source. May be repeated."
         ),
     ] = None,
-    jobs: options.Jobs = None,
+    *,
+    work: Jobs,
 ) -> None:
     """Erase identities, or single images.
 
@@ -84,7 +91,7 @@ def remove(
     Example:
       srcli remove people.h5 person03 person07
     """
-    change = Gallery(path).remove(*labels or [], image=ids)
+    change = Gallery(path).remove(*labels or [], image=ids, jobs=work.jobs)
     console.write(f"Removed {_touched(change)}. {_holding(path, change)}.\n")
 
 
@@ -95,13 +102,14 @@ def rename(
     ids: Annotated[
         list[str] | None,
         Option(
-            "--image", metavar="ID", help="Only this image; see info --images. May be repeated."
+            "--image", metavar="ID", help="Only the image with this id or source. May be repeated."
         ),
     ] = None,
     merge: Annotated[
         bool, Option("--merge", help="Join LABEL to an identity that is enrolled as NEW.")
     ] = False,
-    jobs: options.Jobs = None,
+    *,
+    work: Jobs,
 ) -> None:
     """Give an identity, or single images, another label.
 
@@ -109,7 +117,7 @@ def rename(
     Example:
       srcli rename people.h5 person03 'Ada King'
     """
-    change = Gallery(path).rename(old, new, image=ids, merge=merge)
+    change = Gallery(path).rename(old, new, image=ids, merge=merge, jobs=work.jobs)
     moved = counted(change.images, change.info.kind.removesuffix("s"))
     console.write(plain(f"Renamed {moved} from '{old}' to '{new.strip()}'.") + "\n")
 
@@ -123,8 +131,8 @@ def export(
         list[str] | None, Argument(metavar="LABEL", help="Whom to export. Default: everyone.")
     ] = None,
     *,
-    reading: Reading,
-    jobs: options.Jobs = None,
+    reading: ReadOptions,
+    work: Jobs,
 ) -> None:
     """Write the enrolled images as PNG files, a folder a label.
 
@@ -134,7 +142,7 @@ def export(
     Example:
       srcli export people.h5 exported
     """
-    change = Gallery(path, **reading).export(folder, *names or [])
+    change = Gallery(path, **as_keywords(reading, work)).export(folder, *names or [])
     console.write(f"Exported {_touched(change)} to {plain(str(folder))}.\n")
 
 

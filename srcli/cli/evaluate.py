@@ -3,27 +3,28 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 import srcli
 from srcli import reporting
-from srcli.answers import DEFAULT_TOP
 from srcli.classifiers.imported import MethodError
 from srcli.cli import console, options, plots, records
 from srcli.cli.console import counted, plain
 from srcli.cli.figures import PlotFile
-from srcli.cli.matching import Rejecting, Scheduler
-from srcli.cli.options import Group, Reading, all_paths
+from srcli.cli.options import all_paths
 from srcli.cli.records import Field, Printer, Record, Style, decimal, percent, text, whole
 from srcli.errors import SrcliError
 from srcli.evaluation.evaluate import Evaluation, Run
-from srcli.evaluation.experiment import MOST_REPEATS
-from srcli.evaluation.results import Report
-from srcli.evaluation.splits import DEFAULT_SPLIT
+from srcli.evaluation.options import RunOptions, SplitOptions
+from srcli.io.options import ReadOptions
+from srcli.keywords import as_keywords
+from srcli.rejection import Rejection
+from srcli.workers import WorkOptions
 
 # The columns of CSV.
 SETTING = ("method", "features", "corruption")
@@ -76,85 +77,26 @@ _PAIRS = (
 _GLIMPSE = 5
 
 
-def _running(
-    occluder: Annotated[
-        Path | None, Option(metavar="PICTURE", parser=options.path, help="Fill blocks with this.")
-    ] = None,
-    versus: Annotated[
-        str | None, Option(metavar="METHOD", help="Add a paired test against this method.")
-    ] = None,
-    repeats: Annotated[
-        int,
-        Option(metavar="N", min=1, max=MOST_REPEATS, help="Pool N runs, each with the next seed."),
-    ] = 1,
-    seed: options.Seed = 0,
-    save: Annotated[
-        Path | None,
-        Option(metavar="FOLDER", parser=options.path, help="Write the splits and damaged probes."),
-    ] = None,
-    scheduler: Scheduler = None,
-    jobs: options.Jobs = None,
-) -> dict[str, Any]:
-    return locals()
-
-
-def _grid(
-    method: Annotated[
-        list[str] | None,
-        Option(metavar="LIST", help="Such as src,nn or ns:rank=3,9, or your module.Class."),
-    ] = None,
-    features: Annotated[
-        list[str] | None,
-        Option(metavar="LIST", help="Such as random:30,120. Default: each method's own."),
-    ] = None,
-    corrupt: Annotated[
-        list[str] | None,
-        Option(metavar="LIST", help="Damage to the probes, such as pixels:0,0.4,0.8."),
-    ] = None,
-) -> dict[str, Any]:
-    return locals()
-
-
-Running = Annotated[dict[str, Any], Group(_running)]
 OutputStyle = Annotated[Style, Option("--format", help="json is one object a line.")]
 
 
 def evaluate(
     images: options.ImagePaths = None,
     *,
-    grid: Annotated[dict[str, Any], Group(_grid)],
-    split: Annotated[
-        str | None, Option(metavar="KIND[:N]", help=f"See above. Default: {DEFAULT_SPLIT}.")
-    ] = None,
-    probes: Annotated[
-        list[Path] | None,
-        Option(
-            metavar="PATH", parser=options.path, help="Enroll all IMAGES, and probe with these."
-        ),
-    ] = None,
-    probe_labels: Annotated[
-        Path | None, Option(metavar="FILE", parser=options.path, help="As --labels, for --probes.")
-    ] = None,
+    run: RunOptions,
+    division: SplitOptions,
     pairs: Annotated[
         Path | None,
         Option(metavar="FILE", parser=options.path, help="Judge these pairs, in LFW's format."),
     ] = None,
-    strangers: Annotated[
-        str | None,
-        Option(metavar="AMOUNT", help="Enroll nothing of this share or number of identities."),
-    ] = None,
-    rejecting: Rejecting,
-    running: Running,
-    report: Annotated[Report, Option(help="What a line of the output is about.")] = "cells",
-    top: Annotated[
-        int, Option(metavar="N", min=1, help="Give accuracy within each rank up to this.")
-    ] = DEFAULT_TOP,
     output: OutputStyle = Style.TABLE,
     plot: PlotFile = None,
     plot_kind: Annotated[
         plots.PlotKind | None, Option(help="What --plot draws. Default: what the grid varies.")
     ] = None,
-    read: Reading,
+    rejection: Rejection,
+    reading: ReadOptions,
+    work: WorkOptions,
 ) -> None:
     """Measure accuracy, rejection and speed over a grid of settings.
 
@@ -175,23 +117,24 @@ def evaluate(
       srcli evaluate sample_data/gallery --method nn,ns --versus src --format latex
     """
     if plot_kind and not plot:
-        raise SrcliError("--plot-kind needs a file to draw in; add --plot FILE")
+        raise SrcliError("--plot-kind needs a file to draw in", "add --plot FILE")
     paths = all_paths(images or [])
-    given: Any = grid | rejecting | running | read | {"split": split, "strangers": strangers}
-    given |= {"probes": all_paths(probes) if probes else None, "probe_labels": probe_labels}
+    if division.probes:
+        division = replace(division, probes=all_paths(division.probes))
+    given = as_keywords(run, division, rejection, reading, work)
     if pairs:
         if plot:
-            raise SrcliError("--pairs gives one figure, and nothing to draw; leave out --plot")
-        [line] = srcli.evaluate(paths, pairs=pairs, report=report, top=top, **given)
+            raise SrcliError("--pairs gives one figure, and nothing to draw", "leave out --plot")
+        [line] = srcli.evaluate(paths, pairs=pairs, **given)
         printer = Printer(output, _PAIRS, list(line))
         printer.write([line])
         printer.close()
         return
     with own_method_heard():
-        evaluation = Evaluation(paths, report=report, top=top, **given)
+        evaluation = Evaluation(paths, **given)
     if plot_kind == "far-vr":
         evaluation.experiments[0].check_strangers()
-    summed_up = report == "cells"
+    summed_up = division.report == "cells"
     closing = partial(_further_tables, evaluation) if summed_up and output is Style.TABLE else None
     reasons_shown = summed_up and output in (Style.JSON, Style.CSV)
     print_run(evaluation, _printer(evaluation, output), reasons_shown, closing)
@@ -288,7 +231,7 @@ def _further_tables(evaluation: Evaluation) -> None:
         _further_table(fields, [row for row in weakest if row["accuracy"] < 1])
         _further_table(_DETAILS["confusions"], first["confusions"][:_GLIMPSE])
     repeats = f" over {first['repeats']} repeats" if first["repeats"] > 1 else ""
-    enrolled = counted(first["enrolled"], evaluation.experiments[0].samples.kind[:-1])
+    enrolled = counted(first["enrolled"], evaluation.experiments[0].samples.noun)
     reporting.notice(f"{probes}{repeats}, against {enrolled}; rates are in percent")
 
 

@@ -8,22 +8,24 @@ import numpy as np
 from typer import Argument, Exit, Option
 
 from srcli import reporting
-from srcli.answers import DEFAULT_TOP
-from srcli.classifiers import DEFAULT_METHOD, METHODS
 from srcli.cli import options
 from srcli.cli.answers import AnswerPrinter
 from srcli.cli.console import Status
 from srcli.cli.explain_figure import draw_explanations
 from srcli.cli.explain_text import print_explanations
 from srcli.cli.figures import PlotFile
-from srcli.cli.matching import Features, Rejecting
-from srcli.cli.options import Format, Reading, waiting_paths
+from srcli.cli.options import Format, waiting_paths
 from srcli.errors import SrcliError
 from srcli.gallery.gallery import Gallery
+from srcli.gallery.options import RankOptions
 from srcli.inspection.explanation import Explanation
 from srcli.io.copies import refuse_losses
 from srcli.io.exporting import free_name
+from srcli.io.options import ReadOptions
 from srcli.io.writing import write_image
+from srcli.keywords import as_keywords
+from srcli.rejection import Rejection
+from srcli.workers import Jobs
 
 _SAVED = "recovered.png", "mask.png"
 
@@ -39,20 +41,7 @@ def explain(
         ),
     ],
     *,
-    method: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME[:key=value...],...",
-            autocompletion=lambda: list(METHODS),
-            help=f"One or more of {', '.join(METHODS)}. Default: {DEFAULT_METHOD}.",
-        ),
-    ] = None,
-    features: Features = None,
-    seed: options.Seed = 0,
-    rejection: Rejecting,
-    top: Annotated[
-        int, Option(metavar="N", min=1, max=100, help="Identities and gallery images to show.")
-    ] = DEFAULT_TOP,
+    matching: RankOptions,
     output: options.OutputFormat = Format.TABLE,
     plot: PlotFile = None,
     save: Annotated[
@@ -62,8 +51,9 @@ def explain(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Let --save replace files of those names.")
     ] = False,
-    reading: Reading,
-    jobs: options.Jobs = None,
+    rejection: Rejection,
+    reading: ReadOptions,
+    work: Jobs,
 ) -> None:
     """Show how a decision came about, by one method or by several side by side.
 
@@ -77,10 +67,9 @@ def explain(
       srcli explain people.h5 sample_data/probes --format csv
     """
     if save and save.exists() and not save.is_dir():
-        raise SrcliError(f"{save}: --save takes a folder, and this is a file; name another")
-    found: Iterable[list[Explanation]] = Gallery(path, **reading).explanations(
-        waiting_paths(probes), method=method, features=features, seed=seed, top=top, **rejection
-    )
+        raise SrcliError(f"{save}: --save takes a folder, and this is a file", "name another")
+    gallery = Gallery(path, **as_keywords(matching, rejection, reading, work))
+    found: Iterable[list[Explanation]] = gallery.explanations(waiting_paths(probes))
     if output is Format.TABLE or plot or save:
         found = list(_of_one_image(found))
     if plot or save:
@@ -90,7 +79,7 @@ def explain(
             _save(save, subject, sources, overwrite)
         if plot:
             draw_explanations(plot, subject, sources)
-    printer, failed = AnswerPrinter(output, top, more_fields=("damaged", "method")), False
+    printer, failed = AnswerPrinter(output, matching.top, ("damaged", "method")), False
     for by_method in found:
         (print_explanations if output is Format.TABLE else printer.write)(by_method)
         failed |= by_method[0].error is not None
@@ -102,8 +91,8 @@ def _of_one_image(found: Iterable[list[Explanation]]) -> Iterator[list[Explanati
         probe = by_method[0]
         if (number and not probe.sequel) or probe.time is not None:
             raise SrcliError(
-                "explain draws exactly one image; name one, or give --format json or csv "
-                "without --plot and --save"
+                "explain draws exactly one image",
+                "name one, or give --format json or csv without --plot and --save",
             )
         if probe.error is not None:
             raise SrcliError(f"{probe.probe}: {probe.error}")
@@ -111,14 +100,15 @@ def _of_one_image(found: Iterable[list[Explanation]]) -> Iterator[list[Explanati
 
 
 def _subject(faces: Sequence[list[Explanation]]) -> list[Explanation]:
-    """What --plot and --save show: of several faces in a photograph, the largest."""
+    """What --plot and --save show: of several faces in a photograph, its subject."""
     if not faces[0][0].ranking:
         raise SrcliError(f"{faces[0][0].probe}: found no face, so there is nothing to draw")
     if len(faces) == 1:
         return faces[0]
-    reporting.notice(f"the files show the largest of {len(faces)} faces; --crop picks another")
-    boxes = np.array([by_method[0].box for by_method in faces])
-    return faces[int((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).argmax())]
+    reporting.notice(
+        f"the files show the most prominent of {len(faces)} faces; --crop picks another"
+    )
+    return max(faces, key=lambda by_method: by_method[0].prominence)
 
 
 def _save(
@@ -128,7 +118,7 @@ def _save(
     pictures, taken = {}, set[str]()
     for each in by_method:
         if each.recovered is None:
-            raise SrcliError(f"{each.probe}: there is no picture to save; leave out --save")
+            raise SrcliError(f"{each.probe}: there is no picture to save", "leave out --save")
         own = folder / free_name(each.method.replace(":", "_"), "", taken)
         mask = np.zeros(each.recovered.shape[:2], bool) if each.mask is None else each.mask
         for name, picture in zip(_SAVED, (each.recovered, mask), strict=True):

@@ -10,13 +10,13 @@ import numpy as np
 from srcli.cli.console import plain
 from srcli.cli.figures import COLOURS, draw_tile, figure_at
 from srcli.inspection.explanation import Explanation
-from srcli.inspection.sheets import Tile, probe_tiles, shortened, witness_tiles
+from srcli.inspection.sheets import Tile, contributor_tiles, probe_tiles, shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import SubFigure
 
-_MOST_COLUMNS, _MOST_WITNESSES, _MOST_IDENTITIES = 3, 5, 10
+_MOST_COLUMNS, _MOST_CONTRIBUTORS, _MOST_IDENTITIES = 3, 5, 10
 _CLOSEST, _REJECTED, _ACCEPTED = COLOURS[:3]
 _OTHERS = "0.6"
 
@@ -42,8 +42,8 @@ def draw_explanations(
 def _draw_across(panel: "SubFigure", explanation: Explanation) -> None:
     if probes := probe_tiles(explanation):
         above, panel = _split(panel, 1.1, 1)
-        witnesses = witness_tiles(explanation)[:_MOST_WITNESSES]
-        _draw_tiles(above, probes + witnesses, [1.5] * len(probes) + [1.0] * len(witnesses))
+        contributors = contributor_tiles(explanation)[:_MOST_CONTRIBUTORS]
+        _draw_tiles(above, probes + contributors, [1.5] * len(probes) + [1.0] * len(contributors))
     if explanation.code is None:
         residuals, score = panel.subplots(1, 2)
     else:
@@ -58,7 +58,7 @@ def _draw_column(panel: "SubFigure", explanation: Explanation) -> None:
     if probes := probe_tiles(explanation):
         first, second, panel = _split(panel, 1.7, 1.25, 3.2)
         _draw_tiles(first, probes, [1.0] * 3)
-        _draw_tiles(second, witness_tiles(explanation), [1.0] * _MOST_WITNESSES)
+        _draw_tiles(second, contributor_tiles(explanation), [1.0] * _MOST_CONTRIBUTORS)
     above, below = _split(panel, 1.4, 1)
     if explanation.code is not None:
         _draw_code(above.subplots(), explanation)

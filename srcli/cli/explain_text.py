@@ -13,7 +13,7 @@ from srcli.cli.answers import place_of
 from srcli.cli.console import plain
 from srcli.cli.pictures import drawn_tiles, tiles_across
 from srcli.inspection.explanation import Explanation
-from srcli.inspection.sheets import probe_tiles, witness_tiles
+from srcli.inspection.sheets import contributor_tiles, probe_tiles
 
 # In characters.
 _GAP, _NARROWEST, _WIDEST, _LONGEST_BAR = 4, 38, 124, 30
@@ -51,7 +51,7 @@ class _View:
 
     def parts(self, explanation: Explanation) -> list[RenderableType | None]:
         """From top to bottom, so that like parts of different methods share a row."""
-        parts = self._pictures, self._code, self._witnesses, self._residuals, self._score
+        parts = self._pictures, self._code, self._contributors, self._residuals, self._score
         return [
             Text.assemble((plain(explanation.title), "bold")),
             *(part(explanation) if explanation.ranking else None for part in parts),
@@ -83,7 +83,7 @@ class _View:
         chart.append("".join(np.where(own, "^", "-")), "dim")
         return Group(chart, Text(f"Code (^ is {plain(explanation.ranking[0].label)})"))
 
-    def _witnesses(self, explanation: Explanation) -> RenderableType | None:
+    def _contributors(self, explanation: Explanation) -> RenderableType | None:
         if not (images := explanation.images):
             return None
         measure = "Distance" if images[0].weight is None else "Weight"
@@ -92,7 +92,7 @@ class _View:
         rows = ((_end_of(each.source, most), each.label, f"{each.figure:.3f}") for each in images)
         source = "Gallery vector" if explanation.picture is None else "Gallery image"
         table = _table((source, "Label", measure), rows, figures=2)
-        if not (self.room and (tiles := witness_tiles(explanation))):
+        if not (self.room and (tiles := contributor_tiles(explanation))):
             return table
         across = min(max(tiles_across(self.room), 3), max(len(tiles), 5))
         return Group(drawn_tiles(tiles[:across], self.room, across), "", table)

@@ -52,13 +52,15 @@ def _check(path: Path | None) -> Path | None:
     if path is None:
         return None
     if path.suffix.lower() not in _METADATA:
-        raise SrcliError(f"{path}: a plot is a .png, .svg or .pdf file; give one of these endings")
+        raise SrcliError(
+            f"{path}: a plot is a .png, .svg or .pdf file", "give one of these endings"
+        )
     if find_spec("matplotlib") is None:
         raise missing_extra("--plot", "plot")
     if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise SrcliError(f"{path}: there is no folder {path.parent} to write in; plot elsewhere")
+        raise SrcliError(f"{path}: there is no folder {path.parent} to write in", "plot elsewhere")
     if path.exists() and path.stat().st_size and _MARK.encode() not in path.read_bytes():
-        raise SrcliError(f"{path}: exists, and is not a plot by srcli; give another name")
+        raise SrcliError(f"{path}: exists, and is not a plot by srcli", "give another name")
     return path
 
 

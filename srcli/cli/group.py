@@ -6,12 +6,15 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from srcli import reporting
-from srcli.cli import console, options
-from srcli.cli.answers import PLACE_FIELDS, place_of
+from srcli.cli import options
+from srcli.cli.answers import place_names, probe_fields, record_of, report_errors
 from srcli.cli.console import Status, counted
 from srcli.cli.options import Format, all_paths
-from srcli.cli.records import Csv, write_json
-from srcli.cli.tables import Column, Table
+from srcli.cli.records import Field, Printer, Record
+from srcli.gallery import groups as grouping
+from srcli.io.options import UnlabelledOptions
+from srcli.keywords import as_keywords
+from srcli.workers import Jobs
 
 
 def group(
@@ -28,10 +31,13 @@ def group(
         int | None,
         Option(metavar="N", min=1, help="How many identities there are. Default: find out."),
     ] = None,
-    into: options.Into = None,
+    into: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", parser=options.path, help="Copy the images here, by group."),
+    ] = None,
     output: options.OutputFormat = Format.TABLE,
-    reading: options.Unlabelled,
-    jobs: options.Jobs = None,
+    reading: UnlabelledOptions,
+    work: Jobs,
 ) -> None:
     """Sort unlabelled pictures, faces or vectors by identity.
 
@@ -42,32 +48,28 @@ def group(
     Example:
       srcli group sample_data/gallery --into grouped
     """
-    from srcli.grouping import group as grouping
-
-    found = grouping.group(all_paths(images), groups=groups, into=into, **reading)
-    lines, faces = [each.to_dict() for each in found], found[0].on_faces
-    for line in (failed := [line for line in lines if "error" in line]):
-        line["error"] = console.with_flags(line["error"])
-        console.error(f"{line['probe']}: {line['error']}")
-    if output is Format.JSON:
-        write_json(lines)
-    elif output is Format.CSV:
-        Csv(["probe", "group", "error", *PLACE_FIELDS * faces]).write(
-            line | dict(zip(PLACE_FIELDS, line.get("box") or (), strict=False)) for line in lines
-        )
-    else:
-        columns = [Column("Probe", "path"), *[Column("Face")] * faces, Column("Group", "number")]
-        Table(columns).write(
-            [
-                each.probe,
-                *[place_of(each) or "none"] * faces,
-                "error" if each.error else str(each.group or "-"),
-            ]
-            for each in found
-        )
+    found = grouping.group(
+        all_paths(images), groups=groups, into=into, **as_keywords(reading, work)
+    )
+    report_errors(found)
+    fields = [*probe_fields(found[0]), Field("Group", "group")]
+    printer = Printer(output, fields, ["probe", "group", "error", *place_names(found[0])])
+    printer.write(_record(each, output) for each in found)
+    if output is Format.TABLE:
         numbers = [each.group for each in found if each.group]
         reporting.notice(
             f"put {len(numbers):,} of {counted(len(found), 'probe')} in "
             f"{counted(max(numbers, default=0), 'group')}"
         )
-    raise Exit(Status.ERROR if failed else Status.DONE)
+    raise Exit(Status.ERROR if any(each.error for each in found) else Status.DONE)
+
+
+def _record(line: grouping.Grouped, output: Format) -> Record:
+    record = record_of(line, output)
+    if output is not Format.TABLE:
+        return record
+    return {
+        **record,
+        "face": record["face"] or "none",
+        "group": "error" if line.error else line.group,
+    }

@@ -5,37 +5,32 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 from srcli import reporting
 from srcli.answers import Answer
 from srcli.cli import console, options
 from srcli.cli.answers import AnswerPrinter
 from srcli.cli.console import Status, counted
-from srcli.cli.matching import Matching, Rejecting, Scheduler
-from srcli.cli.options import Format, Reading, waiting_paths
+from srcli.cli.options import Format, waiting_paths
 from srcli.gallery import comparison
 from srcli.gallery.gallery import Gallery
+from srcli.gallery.options import MatchOptions, RankOptions
+from srcli.io.options import ReadOptions, SingleOptions
+from srcli.keywords import as_keywords
+from srcli.rejection import Rejection
+from srcli.workers import Jobs, WorkOptions
 
 
 def identify(
     path: options.GalleryOrFolder,
     probes: options.ProbePaths,
     *,
-    recipe: Matching,
-    rejection: Rejecting,
-    top: options.Top = None,
-    annotate: Annotated[
-        Path | None,
-        Option(
-            metavar="FOLDER", parser=options.path, help="Copy the photographs here, with names."
-        ),
-    ] = None,
-    into: options.Into = None,
-    output: options.OutputFormat = options.Format.TABLE,
-    reading: Reading,
-    scheduler: Scheduler = None,
-    jobs: options.Jobs = None,
+    matching: MatchOptions,
+    output: options.OutputFormat = Format.TABLE,
+    rejection: Rejection,
+    reading: ReadOptions,
+    work: WorkOptions,
 ) -> None:
     """Say who each probe shows, if anyone.
 
@@ -47,11 +42,8 @@ def identify(
       srcli identify sample_data/gallery sample_data/probes
       find sample_data/probes -name '*.png' | srcli identify people.h5 - --format json
     """
-    gallery, groups = Gallery(path, **reading), waiting_paths(probes)
-    batches = gallery.stream(
-        groups, top=top, annotate=annotate, into=into, scheduler=scheduler, **recipe, **rejection
-    )
-    status = _print_all(batches, output, top)
+    gallery = Gallery(path, **as_keywords(matching, rejection, reading, work))
+    status = _print_all(gallery.stream(waiting_paths(probes)), output, matching.top)
     raise Exit(Status.DONE if status is Status.REJECTED else status)
 
 
@@ -60,13 +52,11 @@ def verify(
     claim: Annotated[str, Argument(metavar="LABEL", help="Whom the probes should show.")],
     probes: options.ProbePaths,
     *,
-    recipe: Matching,
-    rejection: Rejecting,
-    top: options.Top = None,
-    output: options.OutputFormat = options.Format.TABLE,
-    reading: Reading,
-    scheduler: Scheduler = None,
-    jobs: options.Jobs = None,
+    matching: RankOptions,
+    output: options.OutputFormat = Format.TABLE,
+    rejection: Rejection,
+    reading: ReadOptions,
+    work: WorkOptions,
 ) -> None:
     """Say whether each probe shows LABEL.
 
@@ -78,19 +68,18 @@ def verify(
     Example:
       srcli verify people.h5 person03 sample_data/probes/person03-clean.png
     """
-    gallery, groups = Gallery(path, **reading), waiting_paths(probes)
-    batches = gallery.stream(groups, claim, top=top, scheduler=scheduler, **recipe, **rejection)
-    raise Exit(_print_all(batches, output, top))
+    gallery = Gallery(path, **as_keywords(matching, rejection, reading, work))
+    raise Exit(_print_all(gallery.stream(waiting_paths(probes), claim), output, matching.top))
 
 
 def compare(
     first: Annotated[Path, Argument(metavar="A", parser=options.path, help="A picture.")],
     second: Annotated[Path, Argument(metavar="B", parser=options.path, help="Another picture.")],
     *,
-    rejection: Rejecting,
-    output: options.OutputFormat = options.Format.TABLE,
-    reading: options.Picturing,
-    jobs: options.Jobs = None,
+    output: options.OutputFormat = Format.TABLE,
+    rejection: Rejection,
+    reading: SingleOptions,
+    work: Jobs,
 ) -> None:
     """Say whether two pictures show the same identity.
 
@@ -102,7 +91,7 @@ def compare(
     Example:
       srcli compare sample_data/gallery/person03/light01.png sample_data/probes/person03-clean.png
     """
-    answer = comparison.compare(first, second, **reading, **rejection)
+    answer = comparison.compare(first, second, **as_keywords(rejection, reading, work))
     if output is not Format.TABLE:
         AnswerPrinter(output, top=1).write([answer])
     elif answer.score is None:
@@ -118,22 +107,23 @@ def _print_all(batches: Iterable[list[Answer]], output: Format, top: int | None)
     """Print each batch as it comes, and return the status of the worst answer."""
     printer, thresholds = AnswerPrinter(output, top), set()
     tally: Counter[Status] = Counter()
-    worst = file = Status.DONE
+    # That of the files before this one, and of this one so far.
+    earlier = current = Status.DONE
     for answers in batches:
         printer.write(answers)
         for answer in answers:
             status = _status(answer)
             tally[status] += 1
-            # One accepted face is enough for its file.
-            worst, file = (
-                (worst, min(file, status)) if answer.sequel else (max(worst, file), status)
-            )
+            if answer.sequel:  # One accepted face is enough for its file.
+                current = min(current, status)
+            else:
+                earlier, current = max(earlier, current), status
         thresholds |= {f"{each.threshold:.3f}" for each in answers if each.threshold is not None}
     if output is Format.TABLE and tally.total() > tally[Status.ERROR]:
         ends = " to ".join(sorted({min(thresholds), max(thresholds)})) if thresholds else ""
         share = f"{tally[Status.DONE]:,} of {counted(tally.total(), 'probe')}"
         reporting.notice(f"accepted {share} ({f'threshold {ends}' if ends else 'no threshold'})")
-    return max(worst, file)
+    return max(earlier, current)
 
 
 def _status(answer: Answer) -> Status:

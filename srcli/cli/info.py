@@ -9,11 +9,14 @@ from srcli import reporting
 from srcli.cli import console, options
 from srcli.cli.console import counted, headcount, plain
 from srcli.cli.figures import ACROSS, PlotFile, draw_sheet
-from srcli.cli.options import Format, Reading
-from srcli.cli.records import Field, Printer, text, write_json
+from srcli.cli.options import Format
+from srcli.cli.records import Field, Printer, text
 from srcli.errors import SrcliError
 from srcli.gallery.contents import Info
 from srcli.gallery.gallery import Gallery
+from srcli.io.options import ReadOptions
+from srcli.keywords import as_keywords
+from srcli.workers import Jobs
 
 _ENTRY = text("Id", "id"), text("Label", "label"), Field("Source", "source", kind="path")
 _FINDING = text("Problem", "problem"), *_ENTRY, Field("Looks like", "like_source", kind="path")
@@ -35,8 +38,8 @@ def info(
     seed: options.Seed = 0,
     output: options.OutputFormat = Format.TABLE,
     plot: PlotFile = None,
-    reading: Reading,
-    jobs: options.Jobs = None,
+    reading: ReadOptions,
+    work: Jobs,
 ) -> None:
     """Show what is enrolled and stored.
 
@@ -53,8 +56,8 @@ def info(
         raise SrcliError("give only one of --images, --check, --sheet and --basis")
     looking = check or sheet or basis is not None or plot
     if looking and not check and (images or output is not Format.TABLE):
-        raise SrcliError("a picture is no list; leave out --images and --format, or the picture")
-    gallery = Gallery(path, **reading)
+        raise SrcliError("a picture is no list", "leave out --images and --format, or the picture")
+    gallery = Gallery(path, **as_keywords(reading, work))
     if check:
         _check(gallery, output, plot)
     elif looking:
@@ -68,7 +71,7 @@ def info(
 
 def _print_info(info: Info, output: Format) -> None:
     if output is Format.JSON:
-        write_json([vars(info)])
+        Printer(output).write([vars(info)])
         return
     if output is Format.TABLE:
         console.write(_overview(info) + "\n")

@@ -9,12 +9,13 @@ from importlib import import_module
 from typing import Annotated, Any, NoReturn, cast
 
 import typer
+from typer.core import TyperCommand
 
 from srcli import __version__, reporting
 from srcli.cli import console, process
 from srcli.cli.console import Status
-from srcli.cli.options import expand_groups
 from srcli.errors import SrcliError
+from srcli.keywords import with_keywords
 
 # Each is a function in this module of `cli`, whose docstring is its help.
 COMMANDS = {
@@ -49,6 +50,7 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
+    console.REPORTER.all_flags = _all_flags
     reporting.install(console.REPORTER)
     try:
         command = typer.main.get_command(_application(arguments))
@@ -63,6 +65,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _application(arguments: Sequence[str]) -> typer.Typer:
+    from srcli.cli.options import as_flag  # It loads numpy, which must wait for `process.tune`.
+
     # Plain help: rich's would take longer to import than everything that `info` needs.
     application = typer.Typer(
         rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
@@ -71,12 +75,28 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
     # A command that is named does not pay for importing the others.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         command = getattr(import_module(f"srcli.cli.{COMMANDS[name]}"), name)
-        application.command(name)(expand_groups(command))
+        application.command(name, cls=_Sections)(with_keywords(command, annotate=as_flag))
     return application
 
 
+class _Sections(TyperCommand):
+    """Lists options under their own headings, which typer does only when rich draws the help."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[Any]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            if record := parameter.get_help_record(ctx):
+                title = getattr(parameter, "rich_help_panel", None) or usual
+                sections.setdefault(title, []).append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
 @cache
-def all_flags() -> set[str]:
+def _all_flags() -> set[str]:
     commands = cast(Any, typer.main.get_command(_application([]))).commands.values()
     return {flag for command in commands for option in command.params for flag in option.opts}
 

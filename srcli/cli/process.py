@@ -108,7 +108,7 @@ def fork_map(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
             yield future.result()
     except BrokenProcessPool:
         raise SrcliError(
-            "a helper process was killed, as for lack of memory; try `jobs` 1"
+            "a helper process was killed, as for lack of memory", "try `jobs` 1"
         ) from None
     finally:
         pool.shutdown(cancel_futures=True)

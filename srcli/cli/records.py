@@ -12,34 +12,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from srcli.cli import console
 from srcli.cli.console import plain, spreadsheet_text
 from srcli.cli.options import Format
-from srcli.cli.tables import Column, Table
+from srcli.cli.tables import Column, Styled, Table
 
 # Values are plain Python ones. A number that is not finite is written as a missing one.
 Record: TypeAlias = Mapping[str, Any]
-
-
-def write_json(records: Iterable[Record]) -> None:
-    """Print one object a line."""
-    console.write("".join(json.dumps(_finite(record)) + "\n" for record in records))
-
-
-class Csv:
-    """Prints `fields` of each record, batch by batch, under one header."""
-
-    def __init__(self, fields: Sequence[str]) -> None:
-        self._fields = fields
-        self._header = [list(fields)]
-
-    def write(self, records: Iterable[Record]) -> None:
-        rows = [[record.get(field) for field in self._fields] for record in records]
-        header, self._header = self._header, []
-        console.write(csv_text([*header, *rows]))
-
-
-def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
 
 
 def _finite(value: Any) -> Any:
@@ -69,20 +45,26 @@ class Field(NamedTuple):
     width: int = 0
     # Further values that `written` takes.
     also: tuple[str, ...] = ()
+    # What stands for a value that is missing.
+    missing: str = "-"
 
     def column(self) -> Column:
         pad = str.rjust if self.kind == "number" else str.ljust
         return Column(pad(self.title, self.width), self.kind)
 
-    def text(self, record: Record) -> str:
+    def cell(self, record: Record) -> str | Styled:
+        """A value that is `Styled` has been written already."""
         value = record.get(self.name)
+        if isinstance(value, Styled):
+            return value
         if value is None or value != value:
-            return "n/a" if self.name == "accuracy" else "-"
+            return self.missing
         return self.written(value, *map(record.get, self.also))
 
 
 def percent(title: str, name: str) -> Field:
-    return Field(title, name, lambda share: f"{100 * share:.2f}", width=6)
+    missing = "n/a" if name == "accuracy" else "-"
+    return Field(title, name, lambda share: f"{100 * share:.2f}", width=6, missing=missing)
 
 
 def decimal(title: str, name: str) -> Field:
@@ -115,26 +97,32 @@ class Printer:
     """Prints records batch by batch: all of each as JSON, `names` as CSV, `fields` as a table."""
 
     def __init__(
-        self, output: Format | Style, fields: Sequence[Field], names: Sequence[str] = ()
+        self, output: Format | Style, fields: Sequence[Field] = (), names: Sequence[str] = ()
     ) -> None:
         self._style = Style(output)
-        self._fields = fields
-        self._csv = Csv(names)
+        self._fields, self._names = fields, names
         self._table = Table([field.column() for field in fields])
         self._begun = False
 
     def write(self, records: Iterable[Record]) -> None:
-        rows = ([field.text(record) for field in self._fields] for record in records)
+        rows = ([field.cell(record) for field in self._fields] for record in records)
         if self._style is Style.JSON:
-            write_json(records)
+            console.write("".join(json.dumps(_finite(record)) + "\n" for record in records))
         elif self._style is Style.CSV:
-            self._csv.write(records)
+            self._write_csv(records)
         elif self._style is Style.TABLE:
             self._table.write(rows)
         else:
             line = _latex if self._style is Style.LATEX else _markdown
             console.write("".join([*([] if self._begun else self._head()), *map(line, rows)]))
         self._begun = True
+
+    def _write_csv(self, records: Iterable[Record]) -> None:
+        writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+        if not self._begun:
+            writer.writerow(map(_cell, self._names))
+        writer.writerows([_cell(record.get(name)) for name in self._names] for record in records)
+        console.write(text.getvalue())
 
     def close(self) -> None:
         if self._begun and self._style is Style.LATEX:
@@ -149,7 +137,7 @@ class Printer:
         return [_markdown(titles), f"|{''.join(' --: |' if n else ' --- |' for n in numbers)}\n"]
 
 
-def _markdown(row: Sequence[str]) -> str:
+def _markdown(row: Sequence[Any]) -> str:
     escaped = (re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", plain(text)) for text in row)
     return f"| {' | '.join(escaped)} |\n"
 
@@ -163,6 +151,6 @@ _LATEX = str.maketrans(
 )
 
 
-def _latex(row: Sequence[str]) -> str:
+def _latex(row: Sequence[Any]) -> str:
     escaped = (re.sub("-(?=-)", "-{}", plain(text).translate(_LATEX)) for text in row)
     return " & ".join(escaped) + " \\\\\n"

@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -15,37 +15,22 @@ from srcli.cli.evaluate import (
     SETTING,
     SPREAD,
     OutputStyle,
-    Running,
     own_method_heard,
     print_run,
     setting_fields,
 )
 from srcli.cli.figures import PlotFile
-from srcli.cli.options import Group, Reading
 from srcli.cli.records import Field, Printer, Style, text
 from srcli.evaluation.data_sets import ANY, DATA_SETS
+from srcli.evaluation.options import RunOptions
 from srcli.evaluation.protocol import MEASURES, load_protocol, protocol_names
 from srcli.evaluation.reproduce import Reproduction
+from srcli.io.options import ReadOptions
+from srcli.keywords import as_keywords
+from srcli.workers import WorkOptions
 
 _FIELD_BY_UNIT = {"share": records.percent, "seconds": records.milliseconds, "count": records.whole}
 _DIFFERENCE = Field("Diff", "difference", lambda share: f"{100 * share:+.2f}", width=6)
-
-
-def _part(
-    method: Annotated[
-        list[str] | None, Option(metavar="LIST", help="Only these methods; or your module.Class.")
-    ] = None,
-    features: Annotated[
-        list[str] | None, Option(metavar="LIST", help="Only those with these features.")
-    ] = None,
-    corrupt: Annotated[
-        list[str] | None, Option(metavar="LIST", help="Only those with these corruptions.")
-    ] = None,
-    test: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this test, where there are several.")
-    ] = None,
-) -> dict[str, Any]:
-    return locals()
 
 
 def reproduce(
@@ -60,15 +45,19 @@ def reproduce(
         ),
     ] = None,
     *,
-    part: Annotated[dict[str, Any], Group(_part)],
-    running: Running,
+    test: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only this test, where there are several.")
+    ] = None,
+    selection: RunOptions,
     output: OutputStyle = Style.TABLE,
     plot: PlotFile = None,
-    read: Reading,
+    reading: ReadOptions,
+    work: WorkOptions,
 ) -> None:
     """Run a paper's experiment, ours beside the published figures.
 
-    Without arguments, list the protocols and say where each data set comes from.
+    Without arguments, list the protocols and say where each data set comes from. --method,
+    --features and --corrupt choose among the protocol's cells.
 
     \b
     Example:
@@ -80,7 +69,7 @@ def reproduce(
         _list_protocols(output)
         return
     with own_method_heard():
-        run = Reproduction(name, path, **part | running | read)
+        run = Reproduction(name, path, test=test, **as_keywords(selection, reading, work))
     protocol = run.protocol
     reporting.notice(protocol.title)
     print_run(run, _printer(run, output), output in (Style.JSON, Style.CSV))

@@ -38,8 +38,8 @@ class DataSet:
     def parts(self, source: str) -> set[Part]:
         if not (name := re.search(self.names, source)):
             raise SrcliError(
-                f"{source} is not named like an image of {self.title}, such as {self.example}; "
-                "leave it out with `exclude`"
+                f"{source} is not named like an image of {self.title}, such as {self.example}",
+                "leave it out with `exclude`",
             )
         return self.parts_by_name(name)
 

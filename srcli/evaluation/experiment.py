@@ -78,7 +78,7 @@ class Experiment:
     def check_strangers(self) -> None:
         if not self.has_strangers:
             raise SrcliError(
-                "rejection is measured on strangers; add some, as with `strangers` 0.5"
+                "rejection is measured on strangers", "add some, as with `strangers` 0.5"
             )
 
     @cached_property
@@ -112,6 +112,6 @@ class Experiment:
 def check_size(cells: int, trials: int) -> None:
     if cells * trials > MOST_TASKS:
         raise SrcliError(
-            f"{cells:,} cells on {trials:,} splits are past the limit of {MOST_TASKS:,} runs; "
-            "use a smaller grid, fewer `repeats` or fewer folds"
+            f"{cells:,} cells on {trials:,} splits are past the limit of {MOST_TASKS:,} runs",
+            "use a smaller grid, fewer `repeats` or fewer folds",
         )

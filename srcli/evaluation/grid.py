@@ -13,8 +13,9 @@ from srcli.classifiers.imported import IMPORT_PATH, Estimator, Imported
 from srcli.errors import SrcliError
 from srcli.features import FEATURES, parse_features
 from srcli.features.base import Features
+from srcli.kinds import kind_named
+from srcli.kinds.base import Kind
 from srcli.recognizer import Recipe
-from srcli.samples import Kind
 from srcli.vision.corruption import KINDS, NONE, Corruption
 from srcli.vision.damage import Occluder, Pixels
 
@@ -66,12 +67,13 @@ class Grid:
     def __post_init__(self) -> None:
         _check_size(len(self.methods) * len(self.features) * len(self.corruptions))
 
-    def cells(self, kind: Kind = "images") -> list[Cell]:
-        cells = []
+    def cells(self, kind: Kind | None = None) -> list[Cell]:
+        """For samples of this kind, or else for crops."""
+        kind, cells = kind or kind_named("images"), []
         for given in *self.rivals, *self.methods:
             # `auto` was read before the kind of sample was known.
-            method = parse_method(str(given), kind) if given.name == DEFAULT_METHOD else given
-            own = parse_features(method.default_features(kind), 0)
+            method = kind.method(str(given)) if given.name == DEFAULT_METHOD else given
+            own = parse_features(kind.default_features(method), 0)
             spaces = (
                 [own] if given in self.rivals and "features" not in method.reads else self.features
             )
@@ -154,7 +156,7 @@ def _listed(texts: Iterable[str], names: Iterable[str]) -> list[str]:
     for text in texts:
         for part in next_spec.split(text):
             if not all(value.strip() for value in re.split(_COMMA, part)):
-                raise SrcliError(f"'{text}' lists an empty value; take it out")
+                raise SrcliError(f"'{text}' lists an empty value", "take it out")
             pieces = [re.split(_COMMA, piece) for piece in re.split(r"([+:=])", part)]
             _check_size(len(specs) + math.prod(map(len, pieces)))
             specs |= dict.fromkeys(map("".join, product(*pieces)))
@@ -164,6 +166,6 @@ def _listed(texts: Iterable[str], names: Iterable[str]) -> list[str]:
 def _check_size(cells: int) -> None:
     if cells > MOST_CELLS:
         raise SrcliError(
-            f"the grid is past the limit of {MOST_CELLS:,} cells; "
-            "list fewer methods, features or corruptions"
+            f"the grid is past the limit of {MOST_CELLS:,} cells",
+            "list fewer methods, features or corruptions",
         )

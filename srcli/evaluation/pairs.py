@@ -14,11 +14,11 @@ from srcli.errors import SrcliError
 from srcli.evaluation.results import Result
 from srcli.evaluation.samples import is_gallery, read_samples
 from srcli.io.folders import storable
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
 from srcli.io.sources import Unread, labelled_parts
 from srcli.io.tables import lines_of
-from srcli.recognizer import Recipe, Recognizer
+from srcli.kinds import kind_of, load_labelled, read_probes
+from srcli.recognizer import Recognizer
 from srcli.samples import Samples
 
 # A label, and the number of one of its pictures.
@@ -64,7 +64,8 @@ def _read_pairs(file: Path) -> tuple[int, list[tuple[_Picture, _Picture]]]:
     if not (head and int(head[1]) > 1 and 0 < 2 * int(head[1]) * int(head[2]) == len(pairs)):
         raise SrcliError(
             f"{file}: the first line must give two or more folds, and a fold's pairs of each "
-            f"kind, as 10 300 does for 6,000; this file has {len(pairs):,} pairs"
+            "kind, as 10 300 does for 6,000",
+            f"this file has {len(pairs):,} pairs",
         )
     return int(head[1]), pairs
 
@@ -82,50 +83,43 @@ def _places(wanted: Sequence[_Picture], labels: Sequence[str], sources: Sequence
         known |= {(label, turn): place for turn, place in zip(turns, places, strict=True)}
     if missing := next((picture for picture in wanted if picture not in known), None):
         raise SrcliError(
-            f"`pairs` names picture {missing[1]} of '{missing[0]}', which is not among the "
-            "images; give the whole data set"
+            f"`pairs` names picture {missing[1]} of '{missing[0]}', which is not among the images",
+            "give the whole data set",
         )
     return [known[picture] for picture in wanted]
 
 
 def _middle_faces(sources: Sequence[Any], wanted: list[_Picture], reading: ReadOptions) -> Floats:
     """An embedding for each, from the photographs that are needed; zeros where none has a face."""
-    from srcli.io.photographs import models_for, read_subjects
-    from srcli.vision.faces import prominence
-
     parts = labelled_parts(sources, reading)
     paths = [path for part in parts if isinstance(part.content, list) for path in part.content]
     labels = [label for part in parts for label in part.labels or ()]
     if len(paths) != len(labels):
-        raise SrcliError("`pairs` with `faces` takes image files, or a gallery; enroll the array")
+        raise SrcliError("`pairs` with `faces` takes image files, or a gallery", "enroll the array")
     needed, order = np.unique(_places(wanted, labels, list(map(str, paths))), return_inverse=True)
-    rows = np.zeros((len(needed), models_for(reading).length), np.float32)
+    rows = {}
     with reporting.progress("Finding faces", len(needed)) as advance:
-        for row, found in zip(
-            rows, read_subjects([paths[i] for i in needed], reading), strict=True
-        ):
+        for at, found in enumerate(read_probes([paths[i] for i in needed], reading)):
             if not isinstance(found, Unread):
-                middle = prominence(found.boxes, found.frame).argmax()
-                row[:] = found.faces.arrays["embedding"][middle]
+                rows[at] = found.embedding[found.prominence.argmax()]
             elif found.error:
                 raise SrcliError(f"{found.name}: {found.error}")
             else:
                 reporting.notice(f"{found.name}: found no face, so its pairs count as different")
             advance(1)
-    return rows[order]
+    none = 0 * next(iter(rows.values()), np.zeros(1))
+    return np.array([rows.get(at, none) for at in order.tolist()])
 
 
 def _scores(samples: Samples, places: list[int]) -> Floats:
     """For crops, the score of each pair's second against a gallery of its first."""
-    if samples.kind != "images":
-        return _cosines(
-            samples.arrays["embedding" if samples.kind == "faces" else "vector"][places]
-        )
-    pairs, recipe = np.reshape(places, (-1, 2, 1)), Recipe.parse(None, None)
+    if samples.has_cosines:
+        return _cosines(samples.descriptions()[places])
+    pairs, recipe = np.reshape(places, (-1, 2, 1)), kind_of(samples).recipe()
 
     def score(run: slice) -> list[float]:
         sides = (map(samples.select, pair) for pair in pairs[run])
-        return [Recognizer(first, recipe).match(second).score[0] for first, second in sides]
+        return [Recognizer(first, recipe).fit().match(second).score[0] for first, second in sides]
 
     return np.concatenate(reporting.in_batches(score, len(pairs), 16, "Comparing"))
 

@@ -16,7 +16,7 @@ from srcli.evaluation.experiment import Experiment
 from srcli.evaluation.grid import Cell, Grid, with_occluder
 from srcli.evaluation.metrics import Outcomes
 from srcli.evaluation.splits import ENROLLED, PROBE, UNUSED, Given, Split, Strangers, parse_split
-from srcli.rejection import DEFAULT_FAR, Rejection
+from srcli.rejection import Rejection
 from srcli.samples import Samples
 
 _FOLDER = files(__package__) / "protocols"
@@ -48,7 +48,7 @@ class Test:
             images = images.select(np.flatnonzero(~lender))
         strangers = Strangers.parse(self.strangers) if self.strangers else None
         split = self._split(images)
-        return Experiment(images, split, cells, repeats, seed, strangers, Rejection(DEFAULT_FAR))
+        return Experiment(images, split, cells, repeats, seed, strangers, Rejection())
 
     def _split(self, images: Samples) -> Split:
         if self.split:
@@ -61,7 +61,8 @@ class Test:
         if not {PROBE, ENROLLED} <= set(roles.tolist()):
             raise SrcliError(
                 f"this protocol enrolls parts {list(self.gallery)} of {data_set.title} and probes "
-                f"with {list(self.probes)}, and one side has no images; give the whole data set"
+                f"with {list(self.probes)}, and one side has no images",
+                "give the whole data set",
             )
         return Given(roles)
 

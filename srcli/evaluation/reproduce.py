@@ -4,70 +4,83 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Unpack
 
 from srcli import parallel, reporting
 from srcli.answers import DEFAULT_TOP
-from srcli.errors import SrcliError, unknown
+from srcli.errors import SrcliError, UnreadableError, unknown
 from srcli.evaluation import results, saving
 from srcli.evaluation.data_sets import DATA_SETS, recognise
-from srcli.evaluation.evaluate import Run, RunOptions
+from srcli.evaluation.evaluate import Run
 from srcli.evaluation.experiment import Experiment
 from srcli.evaluation.grid import Cell, Selection, Specs, many, with_occluder
+from srcli.evaluation.options import RunOptions
 from srcli.evaluation.protocol import MEASURES, Test, load_protocol
 from srcli.evaluation.results import Result
 from srcli.evaluation.running import Measurement
 from srcli.evaluation.samples import distinct, read_samples
+from srcli.io.files import PathLike, as_path, not_found
 from srcli.io.folders import find_images
-from srcli.io.options import PathLike, as_path
+from srcli.io.options import ReadOptions
+from srcli.keywords import as_keywords, with_keywords
+from srcli.kinds import asked_for
 from srcli.samples import Samples
 from srcli.vision.geometry import Size
-
-
-class ReproduceOptions(RunOptions, total=False):
-    """`method`, `features`, `corrupt` and `test` choose among the protocol's own cells."""
-
-    test: Specs
+from srcli.workers import WorkOptions
 
 
 class Reproduction(Run):
     """As `reproduce`, but the results come as they finish."""
 
+    @with_keywords
     def __init__(
-        self, protocol: str, dataset: PathLike | None, **options: Unpack[ReproduceOptions]
+        self,
+        protocol: str,
+        dataset: PathLike | None,
+        *,
+        test: Specs = None,
+        run: RunOptions,
+        reading: ReadOptions,
+        work: WorkOptions,
     ) -> None:
-        super().__init__(options, ReproduceOptions)
+        """Read the data set and set up the protocol's tests.
+
+        Parameters
+        ----------
+        protocol, dataset, test
+            As for `reproduce`.
+        """
+        super().__init__(run, reading, work)
         self.protocol = load_protocol(protocol)
-        selection = Selection.parse(
-            options.get("method"), options.get("features"), options.get("corrupt")
-        )
-        rival = self._rival(options.get("versus"), selection.imported)
+        selection = Selection.parse(run.method, run.features, run.corrupt)
+        rival = self._rival(run.versus, selection.imported)
         if dataset is None:
             raise SrcliError(f"{protocol} needs a DATASET: the folder of {self.protocol.data}")
         path = as_path(dataset)
         if not path.exists():
-            raise SrcliError(f"{path}: no such file or folder")
-        data_set = recognise(f.path.as_posix() for f in find_images([path], self._reading.exclude))
-        tests = self._tests(path, data_set, many(options.get("test")))
+            raise UnreadableError(path, not_found(path))
+        data_set = recognise(
+            Path(str(f.path)).as_posix() for f in find_images([path], reading.exclude)
+        )
+        tests = self._tests(path, data_set, many(test))
         chosen = self._chosen(tests, selection.including(rival))
         picture = self._picture([cell for _, cells in chosen for cell in cells])
-        self.tests, self.experiments = [test for test, _ in chosen], []
+        self.tests, self.experiments = [each for each, _ in chosen], []
         read = cache(partial(self._read, path, data_set))
-        with parallel.using(self._jobs):
-            for test, cells in chosen:
-                samples = read(test.size)
+        with parallel.using(work.jobs):
+            for each, cells in chosen:
+                samples = read(each.size)
                 cells = cells if picture is None else with_occluder(cells, picture)
-                self.experiments.append(test.experiment(samples, cells, self._repeats, self._seed))
-                if self._folder:
-                    saving.save(self.experiments[-1], self._folder / (test.name or ""), [path])
+                self.experiments.append(each.experiment(samples, cells, run.repeats, run.seed))
+                if run.save:
+                    saving.save(self.experiments[-1], run.save / (each.name or ""), [path])
 
     def _tests(self, path: Path, data_set: str, wanted: Sequence[str]) -> list[Test]:
-        if self._reading.faces or self._reading.vectors:
-            raise SrcliError("the protocols are for crops; for `faces` or `vectors`, use evaluate")
+        if kind := asked_for(self._reading):
+            raise SrcliError("the protocols are for crops", f"for `{kind.name}`, use evaluate")
         if not (tests := self.protocol.tests_on(data_set)):
             raise SrcliError(
-                f"{path}: {self.protocol.name} runs on {self.protocol.data}; "
-                "for other data use evaluate"
+                f"{path}: {self.protocol.name} runs on {self.protocol.data}",
+                "for other data use evaluate",
             )
         names = [test.name for test in tests if test.name]
         if missing := [name for name in wanted if name not in names]:
@@ -82,7 +95,7 @@ class Reproduction(Run):
             what = (
                 "`versus` names none" if chosen else "`method`, `features` and `corrupt` leave none"
             )
-            raise SrcliError(f"{what} of the protocol's cells; its methods are {', '.join(own)}")
+            raise SrcliError(f"{what} of the protocol's cells", f"its methods are {', '.join(own)}")
         return chosen
 
     def _read(self, path: Path, name: str, size: str | None) -> Samples:
@@ -122,8 +135,30 @@ class Reproduction(Run):
         return line
 
 
+@with_keywords
 def reproduce(
-    protocol: str, dataset: PathLike, **options: Unpack[ReproduceOptions]
+    protocol: str,
+    dataset: PathLike,
+    *,
+    test: Specs = None,
+    run: RunOptions,
+    reading: ReadOptions,
+    work: WorkOptions,
 ) -> list[Result]:
-    """Run a paper's experiment: a result for each line that the command prints."""
-    return list(Reproduction(protocol, dataset, **options))
+    """Run a paper's experiment. `method`, `features` and `corrupt` choose among its cells.
+
+    Parameters
+    ----------
+    protocol : str
+        A name that `srcli reproduce` lists, such as src-yale.
+    dataset : path
+        The data set's folder, as it is distributed.
+    test : str or list of str, optional
+        Only these tests, where the protocol has several.
+
+    Returns
+    -------
+    list of Result
+        One for each line that the command prints as JSON, with the published figures.
+    """
+    return list(Reproduction(protocol, dataset, test=test, **as_keywords(run, reading, work)))

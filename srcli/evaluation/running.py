@@ -62,7 +62,7 @@ class Runner:
             return str(error)
         if cell.method not in self._warm:
             # This loads compiled code, which is no probe's cost.
-            recognizer.match(probes.select(slice(1)))
+            recognizer.match(probes.one(0))
             self._warm.add(cell.method)
         runs = (np.s_[at : at + _PROBES_A_BATCH] for at in range(0, len(probes), _PROBES_A_BATCH))
         return Outcomes.concatenate(
@@ -93,8 +93,7 @@ class Runner:
             samples = self._experiment.samples
             gallery = fitted[0].gallery if fitted else samples.select(fold.enrolled)
             spaces = (one.space.fitted for one in fitted if one.recipe.features == recipe.features)
-            recognizer = Recognizer(gallery, recipe, next(spaces, None))
-            recognizer.classifier  # noqa: B018 (fits it, before the clock runs)
+            recognizer = Recognizer(gallery, recipe, next(spaces, None)).fit()
         fold.recognizer = recognizer
         return recognizer
 

@@ -9,46 +9,35 @@ import h5py
 import numpy as np
 
 from srcli import reporting
-from srcli.arrays import Images, Ints
+from srcli.arrays import Ints
 from srcli.errors import NotApplicableError, SrcliError
 from srcli.evaluation.splits import ENROLLED, PROBE, Given
 from srcli.gallery import edit
+from srcli.gallery.contents import Contents, Settings
 from srcli.gallery.format import read_gallery
 from srcli.inspection.duplicates import originals
 from srcli.io.array_files import is_array_file
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
+from srcli.kinds import kind_of
 from srcli.samples import Samples
 from srcli.vision.corruption import Corruption, rng_for
 from srcli.vision.damage import Occluder, channels
-from srcli.vision.geometry import Size
 
 
 def read_samples(sources: Sequence[Any], reading: ReadOptions) -> tuple[Samples, ReadOptions]:
     """Labelled samples or a gallery's, and the options that make further samples like them."""
     if is_gallery(sources):
         # What the file has fitted stays behind: it has seen the samples that will be probes.
-        contents = edit.rated(read_gallery(sources[0]), reading)
+        contents = edit.upgraded(read_gallery(sources[0]), reading)
         if not contents.samples:
-            raise SrcliError(f"{sources[0]}: the gallery is empty; enroll some images first")
+            raise SrcliError(f"{sources[0]}: the gallery is empty", "enroll some images first")
     else:
-        contents = edit.created(sources, reading)
+        settings = Settings(reading.crop, reading.grey)
+        contents = Contents(edit.new_samples(sources, reading), settings)
     samples = contents.samples
-    if reading.grey and samples.kind == "images":
-        samples = replace(samples, arrays={"grey": samples.grey})
-    if samples.kind == "faces" and not is_gallery(sources):
-        samples = samples.with_arrays(photograph=_photographs(samples, sources, reading))
+    if reading.grey and not samples.has_cosines:
+        samples = samples.keeping("grey")
     return samples, contents.reading(reading)
-
-
-def _photographs(faces: Samples, sources: Sequence[Any], reading: ReadOptions) -> Images:
-    """Each face's whole photograph, small: copies show in it, but are each aligned differently."""
-    small = replace(reading, faces=False, size=Size(48, 48), grey=True, skip_unreadable=True)
-    wholes = load_labelled(sources, small)
-    # Those without a face are passed over.
-    rest = enumerate(zip(wholes.sources, wholes.labels, strict=True))
-    keys = zip(faces.sources, faces.labels, strict=True)
-    return wholes.grey[[next(place for place, other in rest if other == key) for key in keys]]
 
 
 def is_gallery(sources: Sequence[Any]) -> bool:
@@ -60,9 +49,8 @@ def is_gallery(sources: Sequence[Any]) -> bool:
 
 def distinct(samples: Samples) -> Ints:
     """The first copy of each picture. With the rest left out, none can be on both sides."""
-    seen: dict[bytes, int] = {}
-    firsts = np.array([seen.setdefault(digest, i) for i, digest in enumerate(samples.digests)])
-    if samples.kind != "vectors":
+    firsts = samples.firsts
+    if samples.has("grey"):
         wholes = samples.with_arrays(grey=samples.arrays.get("photograph", samples.grey))
         firsts = np.minimum(firsts, originals(wholes, samples.classes))
     kept = firsts == np.arange(len(samples))
@@ -82,8 +70,9 @@ def with_probes(gallery: Samples, probes: Samples) -> tuple[Samples, Given]:
     known = set(gallery.names)
     if known.isdisjoint(probes.names):
         raise SrcliError(
-            f"none of the probes' labels, such as '{probes.names[0]}', is enrolled; put them in "
-            "folders named after their identities, or give `label_pattern` or `probe_labels`"
+            f"none of the probes' labels, such as '{probes.names[0]}', is enrolled",
+            "put them in folders named after their identities, or give `label_pattern` or "
+            "`probe_labels`",
         )
     if unknown := [label for label in probes.labels if label not in known]:
         reporting.notice(
@@ -92,7 +81,7 @@ def with_probes(gallery: Samples, probes: Samples) -> tuple[Samples, Given]:
     both = Samples.joined([gallery, probes])
     kept = distinct(both)
     if kept.max() < len(gallery):
-        raise SrcliError("every probe is an enrolled picture; give other `probes`, or a `split`")
+        raise SrcliError("every probe is an enrolled picture", "give other `probes`, or a `split`")
     return both.select(kept), Given(np.where(kept < len(gallery), ENROLLED, PROBE))
 
 
@@ -100,10 +89,10 @@ def damaged(samples: Samples, corruption: Corruption, seed: int, reading: ReadOp
     """Probes without their labels. The damage to each follows from the seed and its source."""
     # A gallery's `covered` embeddings come from the undamaged face.
     kept = {name: array for name, array in samples.arrays.items() if name != "covered"}
-    probes = Samples.unlabelled(samples.sources, **kept)
+    probes = replace(samples, arrays=kept, labels=("",) * len(samples))
     if not corruption.steps:
         return probes
-    if probes.kind == "vectors":
+    if not probes.has("grey"):
         raise NotApplicableError("`corrupt` damages pictures, and the samples are vectors")
 
     def applied(damage: Corruption, planes: Any) -> Any:
@@ -111,7 +100,7 @@ def damaged(samples: Samples, corruption: Corruption, seed: int, reading: ReadOp
         return np.stack([damage.apply(plane, rng_for(seed, name)).image for plane, name in pairs])
 
     arrays = {"grey": applied(corruption, probes.grey)}
-    if "colour" in probes.arrays:
+    if probes.has("colour"):
         # Each channel gets the grey picture's own draw, so all methods face the same damage.
         arrays["colour"] = colour = np.empty_like(probes.colour)
         for channel in range(3):
@@ -119,11 +108,7 @@ def damaged(samples: Samples, corruption: Corruption, seed: int, reading: ReadOp
             colour[..., channel] = np.rint(
                 applied(_in_channel(corruption, channel), deep) / np.float32(257)
             )
-    if probes.kind == "faces":
-        from srcli.io.photographs import embedded_again, models_for
-
-        return embedded_again(probes.with_arrays(**arrays), models_for(reading))
-    return probes.with_arrays(**arrays)
+    return kind_of(probes).after_damage(probes.with_arrays(**arrays), reading)
 
 
 def _in_channel(corruption: Corruption, channel: int) -> Corruption:

@@ -20,14 +20,14 @@ _MOST_BYTES = 2**31
 
 def check_folder(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise SrcliError(f"{folder}: exists, and is not an empty folder; `save` in a new one")
+        raise SrcliError(f"{folder}: exists, and is not an empty folder", "`save` in a new one")
 
 
 def save(experiment: Experiment, folder: Path, sources: Sequence[object]) -> None:
     """Numbers count from 1, as MATLAB does, but for the repeats."""
     samples = experiment.samples
     if max(array.nbytes for array in samples.arrays.values()) >= _MOST_BYTES:
-        raise SrcliError("`save` holds up to 2 GB of samples; give fewer, or a smaller `size`")
+        raise SrcliError("`save` holds up to 2 GB of samples", "give fewer, or a smaller `size`")
     folder.mkdir(parents=True, exist_ok=True)
     texts = {"label": np.array(samples.labels, object), "source": np.array(samples.sources, object)}
     clean = {**_arrays(samples), **texts, "identity": samples.classes + 1}
@@ -43,7 +43,7 @@ def save(experiment: Experiment, folder: Path, sources: Sequence[object]) -> Non
             "fold": partition.roles[probes] + 1,
         }
         for corruption in corruptions:
-            if samples.kind != "vectors" or not corruption.steps:
+            if samples.has("grey") or not corruption.steps:
                 name = re.sub("[:=]", "_", f"repeat{repeat}-{corruption}.mat")
                 arrays = _arrays(experiment.probes(probes, corruption, repeat))
                 _write(folder / name, {**arrays, **split, "corruption": str(corruption)}, sources)

@@ -93,7 +93,7 @@ def parse_split(text: str) -> Split:
     if spec.name not in (kinds := [*_RULES, "k-fold", "leave-one-out"]):
         raise unknown("split", spec.name, kinds)
     if spec.options or (spec.name == "leave-one-out" and spec.value):
-        raise SrcliError(f"cannot read the split '{text}'; leave out its last part")
+        raise SrcliError(f"cannot read the split '{text}'", "leave out its last part")
     if spec.name == "leave-one-out":
         return Folds()
     if spec.name == "random":
@@ -102,7 +102,7 @@ def parse_split(text: str) -> Split:
         return Holdout(spec.name, share)
     count = parse_count(f"the N in {spec.name}:N", spec.value or "")
     if count == 1 and spec.name in ("k-fold", "every"):
-        raise SrcliError(f"'{text}' divides nothing; give 2 or more")
+        raise SrcliError(f"'{text}' divides nothing", "give 2 or more")
     return Folds(count) if spec.name == "k-fold" else Holdout(spec.name, count)
 
 
@@ -136,7 +136,9 @@ class Strangers:
         """The classes that are strangers."""
         count = int(self.amount) if self.amount >= 1 else max(1, round(self.amount * total))
         if count >= total:
-            raise SrcliError(f"`strangers` leaves none of {total:,} identities enrolled; lower it")
+            raise SrcliError(
+                f"`strangers` leaves none of {total:,} identities enrolled", "lower it"
+            )
         if self.options.pick == "random":
             return rng.permutation(total)[:count]
         if self.options.pick == "last":
@@ -163,8 +165,8 @@ class Partition:
         partition = cls(roles, member)
         if not (partition.folds and partition._probes_a_member(classes)):
             raise SrcliError(
-                "no enrolled identity has an image left as a probe; "
-                "choose a `split` that enrolls fewer, or add images"
+                "no enrolled identity has an image left as a probe",
+                "choose a `split` that enrolls fewer, or add images",
             )
         return partition
 

@@ -35,7 +35,7 @@ def parse_features(text: str, seed: int) -> Features:
     kind = FEATURES[spec.name]
     if spec.options or (spec.value is not None and not kind.adjustable):
         form = f"{kind.name}:DIM" if kind.adjustable else f"{kind.name} alone"
-        raise SrcliError(f"cannot read features '{text}'; write {form}")
+        raise SrcliError(f"cannot read features '{text}'", f"write {form}")
     dimension = 0 if spec.value is None else parse_count(f"{kind.name}'s dimension", spec.value)
     return kind(dimension, seed if kind.seeded else 0)
 

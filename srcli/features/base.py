@@ -10,7 +10,7 @@ import numpy as np
 from srcli.arrays import Floats, NamedArrays
 from srcli.errors import NotApplicableError
 from srcli.parallel import chunks, thread_map
-from srcli.samples import Kind, Samples
+from srcli.samples import Samples
 from srcli.vision.geometry import Size
 
 _PICTURES_A_RUN = 256
@@ -24,9 +24,7 @@ class Limit(NamedTuple):
 
 
 def pixel_limit(samples: Samples) -> Limit:
-    return Limit(
-        samples.length, f"the number of {'values' if samples.kind == 'vectors' else 'pixels'}"
-    )
+    return Limit(samples.length, f"the number of {'pixels' if samples.has('grey') else 'values'}")
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,8 @@ class Features(ABC):
     seed: int = 0
 
     name: ClassVar[str]
-    # The samples that it can describe.
-    kinds: ClassVar[tuple[Kind, ...]] = ("images", "faces")
+    # It can describe samples that have any of these arrays.
+    made_from: ClassVar[tuple[str, ...]] = ("grey",)
     # The largest size in the SRC paper, and its most accurate.
     usual_dimension: ClassVar[int] = 504
     # Whether each value comes from one spot of the image, so that damage stays sparse.
@@ -66,14 +64,14 @@ class Features(ABC):
 
     def sized(self, samples: Samples) -> Self:
         """These features with a dimension that `samples` can give, or a refusal."""
-        if samples.kind not in self.kinds:
+        if not any(map(samples.has, self.made_from)):
             raise NotApplicableError(
-                f"{self.name} features are not for {samples.kind}; leave out `features`"
+                f"{self.name} features are not for {samples.kind}", "leave out `features`"
             )
         most, reason = self.limit(samples)
         if max(self.dimension, 1) > most:
             remedy = f"use {self.name}:{most} or less" if most else "use other `features`"
-            raise NotApplicableError(f"{self} is past the limit of {most}, {reason}; {remedy}")
+            raise NotApplicableError(f"{self} is past the limit of {most}, {reason}", f"{remedy}")
         return replace(self, dimension=self.dimension or min(self.usual_dimension, most))
 
     def within(self, samples: Samples) -> Self:
@@ -104,7 +102,7 @@ class Features(ABC):
 class Projection(Features):
     """Features that are inner products with a basis of images."""
 
-    kinds = ("images", "faces", "vectors")
+    made_from = ("grey", "vector")
 
     @abstractmethod
     def basis(self, samples: Samples) -> Floats:
@@ -136,7 +134,7 @@ class Space(NamedTuple):
         return cls(sized, sized.fit(samples))
 
     def transform(self, samples: Samples) -> Floats:
-        if samples.kind == "vectors" or len(samples) <= _PICTURES_A_RUN:
+        if not samples.has("grey") or len(samples) <= _PICTURES_A_RUN:
             return self.features.transform(self.fitted, samples)
         runs = map(samples.select, chunks(len(samples), _PICTURES_A_RUN))
         return np.concatenate(list(thread_map(partial(self.features.transform, self.fitted), runs)))

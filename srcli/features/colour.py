@@ -44,7 +44,7 @@ class _Palette(NamedTuple):
 
 def in_colour(samples: Samples) -> Flags:
     """Which pictures are not grey."""
-    if "colour" not in samples.arrays:
+    if not samples.has("colour"):
         return np.zeros(len(samples), bool)
     return np.array([samples.picture(index).ndim == 3 for index in range(len(samples))], bool)
 
@@ -80,7 +80,7 @@ class Palettes:
 
     def __init__(self, gallery: Samples) -> None:
         self._gallery = gallery
-        self._members = members_by_class(gallery.classes) if "colour" in gallery.arrays else []
+        self._members = members_by_class(gallery.classes) if gallery.has("colour") else []
         self._known: dict[int, _Palette] = {}
 
     @cached_property

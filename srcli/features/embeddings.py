@@ -8,7 +8,7 @@ from srcli.samples import Samples
 
 # As multiples of the embedder's threshold: the cosine from which two faces are surely one person,
 # and that under which a face is a stranger to the rest of its label.
-SAME_PERSON, _STRANGE = 1.35, 0.75
+SAME_PERSON, STRANGER = 1.35, 0.75
 # The poorness that few sharp faces pass, and that from which a face is called poor.
 _SHARP, _POOR = 0.08, 0.18
 # A painted cover leaves a bare face under this cosine with itself, but not one that wears it.
@@ -19,15 +19,15 @@ _POOR_WEIGHT, _WORN_WEIGHT = 3.5, 1.5
 
 class Embedding(Features):
     name = "embedding"
-    kinds = ("faces",)
+    made_from = ("embedding",)
     usual_dimension = 2**31
     adjustable = False
 
     def limit(self, samples: Samples) -> Limit:
-        return Limit(samples.arrays["embedding"].shape[1], "the length of an embedding")
+        return Limit(samples.embedding.shape[1], "the length of an embedding")
 
     def transform(self, fitted: NamedArrays, samples: Samples) -> Floats:
-        return samples.arrays["embedding"]
+        return samples.embedding
 
 
 def quality(faces: Samples) -> Floats:
@@ -36,8 +36,8 @@ def quality(faces: Samples) -> Floats:
     Strangers who are as blurred as a face, or wear the same cover, come nearer to it than others.
     """
     penalty = _POOR_WEIGHT * np.maximum(_poorness(faces) - _SHARP, 0)
-    if "covered" in faces.arrays:
-        kept = np.vecdot(faces.arrays["covered"][:, :2], faces.arrays["embedding"][:, None])
+    if faces.has("covered"):
+        kept = np.vecdot(faces.covered[:, :2], faces.embedding[:, None])
         penalty += _WORN_WEIGHT * np.maximum(kept.max(axis=1) - _BARE, 0)
     qualities: Floats = 1 / (1 + penalty)
     return qualities
@@ -54,7 +54,7 @@ def _poorness(faces: Samples) -> Floats:
 
 def sums_by_class(faces: Samples, which: Flags) -> Floats:
     """For each class, the sum of those of its embeddings."""
-    rows = faces.arrays["embedding"]
+    rows = faces.embedding
     sums = np.zeros((len(faces.names), rows.shape[1]), rows.dtype)
     np.add.at(sums, faces.classes[which], rows[which])
     return sums
@@ -62,8 +62,8 @@ def sums_by_class(faces: Samples, which: Flags) -> Floats:
 
 def unlike_their_label(faces: Samples) -> Flags:
     """The clear faces that are no more like their label's other clear ones than a stranger is."""
-    rows, classes, clear = faces.arrays["embedding"], faces.classes, ~is_poor(faces)
+    rows, classes, clear = faces.embedding, faces.classes, ~is_poor(faces)
     cosines = np.vecdot(rows, unit_rows(sums_by_class(faces, clear)[classes] - rows))
     has_company = np.bincount(classes, clear)[classes] > 1
-    unlike: Flags = clear & has_company & (cosines < _STRANGE * faces.arrays["coincidence"])
+    unlike: Flags = clear & has_company & (cosines < STRANGER * faces.threshold)
     return unlike

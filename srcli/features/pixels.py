@@ -25,10 +25,10 @@ class Vectors(Pixels):
     """The user's own numbers."""
 
     name = "vectors"
-    kinds = ("vectors",)
+    made_from = ("vector",)
 
     def transform(self, fitted: NamedArrays, samples: Samples) -> Floats:
-        return samples.arrays["vector"].astype(np.float32, copy=False)
+        return samples.vector.astype(np.float32, copy=False)
 
 
 class Downsample(Features):

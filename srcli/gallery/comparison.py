@@ -2,51 +2,75 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 from srcli.answers import Answer, Ranked
 from srcli.errors import SrcliError
 from srcli.gallery.gallery import Gallery
-from srcli.gallery.options import Matching, MatchOptions
-from srcli.io.options import Source, as_sources
+from srcli.gallery.options import RankOptions
+from srcli.io.files import MemoryFile, Source, as_sources
+from srcli.io.options import SingleOptions
+from srcli.keywords import as_keywords, with_keywords
+from srcli.kinds import UnusableError, kind_named
+from srcli.rejection import Rejection
+from srcli.workers import Jobs
 
 
-def compare(first: Source, second: Source, **options: Unpack[Matching]) -> Answer:
-    """The answer of `verify` on `second`, with `first` as the `claim`.
+@with_keywords
+def compare(
+    first: Source,
+    second: Source,
+    *,
+    matching: RankOptions,
+    rejection: Rejection,
+    reading: SingleOptions,
+    work: Jobs,
+) -> Answer:
+    """Say whether two pictures, or two vectors, show the same identity.
 
-    With `faces`, it is on the face in `second` that is most like the subject of `first`.
+    Parameters
+    ----------
+    first : path, bytes, file or array
+        With `faces`, the subject of this photograph is the one who is sought.
+    second : path, bytes, file or array
+        With `faces`, any face in this one may be that subject.
+
+    Returns
+    -------
+    Answer
+        That of `verify` on `second`, with `first` as the claim. It is true only if accepted.
     """
-    if options.get("no_reject"):
-        raise SrcliError("without rejection any two pictures are the same; leave out `no_reject`")
-    names = []
-    for [source] in as_sources([first]), as_sources([second]):
-        if isinstance(source, Path) and source.is_dir():
-            raise SrcliError(f"{source} is a folder; compare takes two pictures")
-        names.append(str(source) if isinstance(source, Path) else "array")
-    gallery = Gallery(**options)
+    if rejection.no_reject:
+        raise SrcliError("without rejection any two pictures are the same", "leave out `no_reject`")
+    sources = as_sources([first, second])
+    claim, probe = map(_name, sources)
+    gallery = Gallery(**as_keywords(matching, rejection, reading, work))
     try:
-        enrolled = gallery.enroll([first], label="first")
-    except SrcliError as error:
-        # The remedies for a whole gallery are none here.
+        enrolled = gallery.enroll(sources[:1], label="first")
+    except UnusableError as error:
+        raise SrcliError(error.cause) from None  # Its remedy is for a whole gallery.
+    _check_single(claim, enrolled.images)
+    if rejection.rate is not None and kind_named(enrolled.info.kind).fewest_identities > 1:
         raise SrcliError(
-            str(error).partition("; leave such")[0].replace("'first'", "meant")
-        ) from None
-    if enrolled.images > 1:
-        raise SrcliError(
-            f"{names[0]} holds {enrolled.images:,} samples; compare takes one on each side"
+            f"two {enrolled.info.kind} cannot show how alike strangers are",
+            "give `min_cosine`, the cosine from which your embedder's vectors are of one identity",
         )
-    if enrolled.info.kind == "vectors" and MatchOptions.parse(options).rejection.far is not None:
-        raise SrcliError(
-            "two vectors cannot show how alike strangers are; give `min_cosine`, the cosine from "
-            "which your embedder's vectors are of one identity"
-        )
-    answers = gallery.verify("first", [second])
-    for answer in answers:
-        if answer.error is not None:
-            raise SrcliError(f"{answer.probe}: {answer.error}")
-    if (count := sum(not answer.sequel for answer in answers)) > 1:
-        raise SrcliError(f"{names[1]} holds {count:,} samples; compare takes one on each side")
+    answers = gallery.verify("first", sources[1:])
+    if failed := [answer for answer in answers if answer.error is not None]:
+        raise SrcliError(f"{failed[0].probe}: {failed[0].error}")
+    _check_single(probe, len(answers.by_file()))
     best = max(answers, key=lambda answer: (answer.accepted, answer.score or 0))
-    ranking = tuple(Ranked(names[0], each.residual) for each in best.ranking)
-    label = names[0] if best.accepted else None
-    return replace(best, claim=names[0], label=label, ranking=ranking, sequel=False)
+    ranking = tuple(Ranked(claim, each.residual) for each in best.ranking)
+    label = claim if best.accepted else None
+    return replace(best, claim=claim, label=label, ranking=ranking, sequel=False)
+
+
+def _name(source: Any) -> str:
+    if isinstance(source, Path) and source.is_dir():
+        raise SrcliError(f"{source} is a folder", "compare takes two pictures")
+    return str(source) if isinstance(source, Path | MemoryFile) else "array"
+
+
+def _check_single(name: str, count: int) -> None:
+    if count > 1:
+        raise SrcliError(f"{name} holds {count:,} samples", "compare takes one on each side")

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from srcli.arrays import NamedArrays
-from srcli.errors import SrcliError
 from srcli.io.options import ReadOptions
-from srcli.samples import Kind, Samples
+from srcli.kinds import reading_like
+from srcli.samples import Samples
 from srcli.vision.geometry import Crop, Size
 
 FORMAT_VERSION = 3
@@ -32,8 +32,6 @@ class Settings:
     crop: Crop | None = None
     # Whether colour is dropped.
     grey: bool = False
-    # The name and fingerprint of the network that made the embeddings of its faces.
-    embedder: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Info:
     features: list[str]
     calibrations: list[str]
     format_version: int
-    kind: Kind
+    kind: str
     # Whether it keeps colour, and the length of its vectors or embeddings.
     colour: bool
     length: int | None
@@ -64,7 +62,7 @@ class Contents:
     format_version: int = FORMAT_VERSION
 
     def info(self) -> Info:
-        samples, pictures = self.samples, self.samples.kind != "vectors"
+        samples, pictures = self.samples, self.samples.has("grey")
         rows = samples.arrays.get("embedding" if pictures else "vector")
         return Info(
             len(samples),
@@ -77,34 +75,10 @@ class Contents:
             samples.kind,
             colour=pictures and not self.settings.grey,
             length=None if rows is None else rows.shape[1],
-            embedder=(self.settings.embedder or {}).get("name"),
+            embedder=samples.embedder.name if samples.embedder else None,
         )
-
-    @property
-    def unrated(self) -> bool:
-        """Whether its faces lack their poorness, as in format version 2."""
-        return self.samples.kind == "faces" and "poorness" not in self.samples.arrays
 
     def reading(self, given: ReadOptions) -> ReadOptions:
         """The options that make further samples like these."""
-        kind = self.samples.kind
-        for other in "vectors", "faces":
-            if getattr(given, other) and kind != other:
-                raise fixed_at_creation(f"holds {kind}", other)
-        if kind == "vectors":
-            for option in "size", "crop", "image_shape":
-                if getattr(given, option):
-                    raise fixed_at_creation("holds vectors", option)
-            return replace(given, vectors=True, length=self.samples.length)
-        if given.size not in (None, self.samples.size):
-            raise fixed_at_creation(f"has the size {self.samples.size}", "size")
-        crop, grey = given.crop or self.settings.crop, given.grey or self.settings.grey
-        given = replace(given, faces=kind == "faces", embedder=self.settings.embedder)
-        return replace(given, size=self.samples.size, crop=crop, grey=grey)
-
-
-def fixed_at_creation(fact: str, option: str) -> SrcliError:
-    return SrcliError(
-        f"the gallery {fact}, which was fixed when it was created; leave out `{option}`, "
-        "or enroll into a new file"
-    )
+        reading, settings = reading_like(self.samples, given), self.settings
+        return replace(reading, crop=given.crop or settings.crop, grey=given.grey or settings.grey)

@@ -2,75 +2,67 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from srcli.arrays import Flags
 from srcli.errors import SrcliError, unknown
-from srcli.gallery.contents import Contents, Settings, fixed_at_creation
+from srcli.gallery.contents import Contents, Settings
 from srcli.gallery.fitting import after_enroll, refit_all
-from srcli.inspection.conflicts import without_misfiled_faces
 from srcli.io.folders import storable
 from srcli.io.labels import unified
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
+from srcli.kinds import kind_of, load_labelled
 from srcli.samples import Samples, extended, without_repeats
-from srcli.vision.models import Models
 
 
-def created(sources: Sequence[Path | NDArray[Any]], options: ReadOptions) -> Contents:
+def created(sources: Sequence[Any], options: ReadOptions) -> Contents:
     """A new gallery of these samples, with nothing fitted yet."""
+    return Contents(_as_stored(new_samples(sources, options)), Settings(options.crop, options.grey))
+
+
+def new_samples(sources: Sequence[Any], options: ReadOptions) -> Samples:
+    """Labelled samples without repeats, or an error if two labels conflict."""
     new = load_labelled(sources, options)
-    samples = _extended(new.select(slice(0)), new, options)
-    embedder = Models.find(options.models).record if options.faces else None
-    return Contents(samples, Settings(options.crop, options.grey, embedder))
+    return _extended(new.select(slice(0)), new, options)
 
 
-def enrolled(
-    contents: Contents, sources: Sequence[Path | NDArray[Any]], options: ReadOptions
-) -> Contents:
+def enrolled(contents: Contents, sources: Sequence[Any], options: ReadOptions) -> Contents:
     if options.grey and not contents.settings.grey:
-        raise fixed_at_creation("keeps colour", "grey")
-    if contents.unrated:
-        contents = refit_all(rated(contents, options))
-    new = load_labelled(sources, contents.reading(options), contents.samples)
+        raise kind_of(contents.samples).fixed("keeps colour", "grey")
+    contents = upgraded(contents, options)
+    new = _as_stored(load_labelled(sources, contents.reading(options), contents.samples))
     return after_enroll(replace(contents, samples=_extended(contents.samples, new, options)))
+
+
+def _as_stored(samples: Samples) -> Samples:
+    return samples.keeping(*(array.name for array in kind_of(samples).stored))
 
 
 def _extended(old: Samples, new: Samples, options: ReadOptions) -> Samples:
     samples = extended(old, new, options.allow_conflicts)
-    if samples.kind != "faces" or options.allow_conflicts:
+    if options.allow_conflicts:
         return samples
-    return without_misfiled_faces(samples, len(old), options.skip_unreadable)
+    return kind_of(samples).without_misfiled(samples, len(old), options.skip_unreadable)
 
 
-def rated(contents: Contents, options: ReadOptions) -> Contents:
-    """The gallery with the poorness of its faces, which takes their embedder if it lacks that."""
-    if not contents.unrated:
+def upgraded(contents: Contents, options: ReadOptions) -> Contents:
+    """The gallery with the arrays that an earlier release did not store."""
+    samples = kind_of(contents.samples).upgraded(contents.samples, options)
+    if samples is contents.samples:
         return contents
-    from srcli.io import photographs
-
-    models = photographs.models_for(contents.reading(options))
     # The calibrations keep their settings, but no longer hold.
     stale = {name: replace(each, arrays={}) for name, each in contents.calibrations.items()}
-    return replace(
-        contents, samples=photographs.rated(contents.samples, models), calibrations=stale
-    )
+    return replace(contents, samples=samples, calibrations=stale)
 
 
-def embedded(contents: Contents, models: Models) -> Contents:
-    """The faces as another network embeds them."""
-    from srcli.io.photographs import for_gallery
-
-    if (contents.settings.embedder or {}).get("fingerprint") == models.fingerprint:
+def embedded(contents: Contents, options: ReadOptions) -> Contents:
+    """The pictures as the network of `options` embeds them."""
+    samples = kind_of(contents.samples).embedded_anew(contents.samples, options)
+    if samples is contents.samples:
         return contents
-    settings = replace(contents.settings, embedder=models.record)
-    return refit_all(
-        replace(contents, samples=for_gallery(contents.samples, models), settings=settings)
-    )
+    return refit_all(replace(contents, samples=samples))
 
 
 def removed(contents: Contents, which: Flags) -> Contents:
@@ -83,11 +75,11 @@ def renamed(contents: Contents, which: Flags, new: str, merge: bool) -> Contents
     samples = contents.samples
     old = samples.labels[which.argmax()]
     if not (new := storable(new).strip()):
-        raise SrcliError("the new label is empty; give a name")
+        raise SrcliError("the new label is empty", "give a name")
     if new == old:
-        raise SrcliError(f"the label is '{new}' already; give another name")
+        raise SrcliError(f"the label is '{new}' already", "give another name")
     if new in samples.names and not merge:
-        raise SrcliError(f"'{new}' is enrolled already; to make the two one, add `merge`")
+        raise SrcliError(f"'{new}' is enrolled already", "to make the two one, add `merge`")
     labels = (new if moves else label for moves, label in zip(which, samples.labels, strict=True))
     relabelled = replace(samples, labels=tuple(labels))
     if np.array_equal(relabelled.classes, samples.classes):
@@ -104,17 +96,38 @@ def enrolled_label(samples: Samples, typed: str) -> str:
     return label
 
 
-def chosen(samples: Samples, labels: Sequence[str], ids: Sequence[str] = ()) -> Flags:
-    """Which samples have one of the labels, if any are given, and likewise one of the ids."""
+def chosen(samples: Samples, labels: Sequence[str], images: Sequence[str] = ()) -> Flags:
+    """Which samples have one of the labels, if any are given, and likewise are among `images`."""
     names = {enrolled_label(samples, label) for label in labels} or set(samples.names)
     which = np.array([label in names for label in samples.labels], dtype=bool)
-    if not ids:
+    if not images:
         return which
-    known = np.array(samples.ids, dtype=str)
-    if missing := set(ids).difference(known[which].tolist()):
-        where = " under the given labels" if labels else ""
-        raise SrcliError(f"no image{where} has the id '{min(missing)}'; see srcli info `images`")
-    which &= np.isin(known, ids)
-    if not labels and which.sum() > len(set(ids)):
-        raise SrcliError("such a picture is under several labels; name the labels to take it from")
-    return which
+    named = np.zeros(len(samples), bool)
+    for image in images:
+        named[_place_of(image, samples, np.flatnonzero(which).tolist(), bool(labels))] = True
+    return named
+
+
+def _place_of(image: str, samples: Samples, among: list[int], under_labels: bool) -> list[int]:
+    """The sample with this id, or else this source. Either path may be the end of the other."""
+    path = "/" + storable(image).replace("\\", "/")
+    by_id = [at for at in among if samples.ids[at] == image]
+    sources = {at: "/" + samples.sources[at] for at in among}
+    places = (
+        by_id
+        or [at for at, source in sources.items() if source == path]
+        or [at for at, source in sources.items() if source.endswith(path) or path.endswith(source)]
+    )
+    if not places:
+        where = " under the given labels" if under_labels else ""
+        raise SrcliError(
+            f"no image{where} has the id or source '{image}'", "see srcli info `images`"
+        )
+    if len({samples.ids[at] for at in places}) > 1:
+        found = " or ".join(f"{samples.ids[at]} ({samples.sources[at]})" for at in places[:3])
+        raise SrcliError(f"'{image}' could be {found}", "give its id")
+    if len(places) > 1 and not under_labels:
+        raise SrcliError(
+            "such a picture is under several labels", "name the labels to take it from"
+        )
+    return places

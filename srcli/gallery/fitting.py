@@ -8,15 +8,15 @@ import numpy as np
 
 from srcli import reporting
 from srcli.arrays import NamedArrays
-from srcli.calibration import FEWEST_IDENTITIES, Calibration
+from srcli.calibration import Calibration
 from srcli.errors import SrcliError
 from srcli.features import features_from, parse_features
 from srcli.features.base import Features, Space
 from srcli.gallery.contents import Contents, Fitted
-from srcli.inspection.notices import notice_problems
+from srcli.kinds import kind_of
+from srcli.kinds.base import Kind
 from srcli.memory import check_feature_memory
 from srcli.recognizer import Recipe, Recognizer
-from srcli.samples import Kind
 
 # What was fitted on so many samples serves until they, or the identities, grow by these factors.
 _LARGE, _MORE_SAMPLES, _MORE_IDENTITIES = 500, 1.1, 1.05
@@ -53,9 +53,9 @@ def store_calibration(contents: Contents, recipe: Recipe) -> Contents:
         return contents
     revision = np.array([recipe.method.revision])
     recognizer = recognizer_for(contents, recipe)
-    arrays = {**recognizer.calibration.arrays, "revision": revision}
-    if recipe == Recipe.parse(None, None, kind=contents.samples.kind):
-        notice_problems(recognizer)
+    arrays = {**recognizer.calibrate().arrays, "revision": revision}
+    if recipe == (kind := kind_of(contents.samples)).recipe():
+        kind.notice_problems(recognizer)
     fitted = Fitted(arrays, len(contents.samples), recipe.settings)
     return replace(contents, calibrations={**contents.calibrations, recipe.name: fitted})
 
@@ -116,8 +116,8 @@ def _calibration(contents: Contents, recipe: Recipe) -> Calibration | None:
 
 def _damaged(what: str, renewal: str) -> SrcliError:
     return SrcliError(
-        f"the gallery's stored {what} is damaged; make it again with: "
-        f"srcli features GALLERY {renewal}"
+        f"the gallery's stored {what} is damaged",
+        f"make it again with: srcli features GALLERY {renewal}",
     )
 
 
@@ -125,18 +125,18 @@ def _refit(contents: Contents, keep: Callable[[str, Fitted], bool]) -> Contents:
     def kept(stored: Mapping[str, Fitted]) -> dict[str, Fitted]:
         return {name: fitted for name, fitted in stored.items() if keep(name, fitted)}
 
-    kind = contents.samples.kind
+    kind = kind_of(contents.samples)
     fresh = replace(
         contents, features=kept(contents.features), calibrations=kept(contents.calibrations)
     )
     for name, fitted in contents.features.items():
         with _dropped_if_impossible(name):
             fresh = store_features(fresh, _features_of(name, fitted))
-    default = Recipe.parse(None, None, kind=kind)
+    default = kind.recipe()
     for name, fitted in contents.calibrations.items():
         with _dropped_if_impossible(name):
             fresh = store_calibration(fresh, _recipe_of(name, fitted, kind))
-    possible = kind != "vectors" or len(contents.samples.names) >= FEWEST_IDENTITIES
+    possible = len(contents.samples.names) >= kind.fewest_identities
     if possible and default.name not in contents.calibrations:
         with _dropped_if_impossible(default.name):
             fresh = store_calibration(fresh, default)
@@ -153,9 +153,9 @@ def _features_of(name: str, fitted: Fitted) -> Features:
 
 def _recipe_of(name: str, fitted: Fitted, kind: Kind) -> Recipe:
     if fitted.settings:
-        return Recipe.from_settings(fitted.settings, kind)
+        return kind.recipe_from(fitted.settings)
     method, _, features = name.partition(" on ")
-    return replace(Recipe.parse(method, None), features=_features_of(features, fitted))
+    return replace(kind.recipe(method), features=_features_of(features, fitted))
 
 
 @contextmanager

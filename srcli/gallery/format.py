@@ -9,7 +9,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,42 +19,42 @@ from numpy.typing import NDArray
 
 from srcli.errors import SrcliError
 from srcli.gallery.contents import FORMAT_VERSION, Contents, Fitted, Info, Settings
-from srcli.samples import Kind, Samples
+from srcli.kinds import kind_named, kind_names, kind_of
+from srcli.kinds.base import Kind
+from srcli.samples import Embedder, Samples
 from srcli.vision.geometry import Crop
 
 FORMAT = b"srcli-gallery"
 _HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _NO_CROP = Crop(0.0, 0.0, 1.0, 1.0)
-# For each array of the samples: its data set, its number of axes, and the types that it may have.
-_ARRAYS: dict[str, tuple[str, int, list[type]]] = {
-    "grey": ("images/pixels", 3, [np.uint16]),
-    "colour": ("images/colour", 4, [np.uint8]),
-    "vector": ("images/vectors", 2, []),
-    "embedding": ("images/embeddings", 2, [np.float32]),
-    "covered": ("images/covered", 3, [np.float16]),
-    "poorness": ("images/poorness", 1, [np.float32]),
-    "coincidence": ("images/coincidence", 1, [np.float32]),
-}
-# Each face is embedded under sunglasses, a mask and two pictures.
-_COVERS = 4
+_EMBEDDER_FORM = {"name": str, "fingerprint": str, "threshold": float}
 _FEATURES_FORM = {"name": str, "dimension": int, "seed": int}
 _RECIPE_FORM = {"method": {"name": str}, "features": _FEATURES_FORM}
 _TEXTS = "images/labels", "images/sources"
+_HEADINGS = "headings"
 # File names may hold bytes that are not UTF-8; these pass through unchanged.
 _UNDECODABLE = "surrogateescape"
 
 
 def encode(contents: Contents) -> memoryview:
     """The file's bytes. They are made in memory, since HDF5 does not recover from a full disk."""
-    buffer, samples, settings = io.BytesIO(), contents.samples, asdict(contents.settings)
+    buffer, samples = io.BytesIO(), contents.samples
+    settings = {
+        "kind": samples.kind,
+        "grey": contents.settings.grey,
+        "embedder": samples.embedder and samples.embedder._asdict(),
+    }
     # 1.8 is the oldest HDF5 format whose own structures have checksums.
     with h5py.File(buffer, "w", libver=("v108", "v108")) as file:
         file.attrs["format"] = np.bytes_(FORMAT)
         file.attrs["format_version"] = FORMAT_VERSION
-        file.attrs["crop"] = settings.pop("crop") or _NO_CROP
+        file.attrs["crop"] = contents.settings.crop or _NO_CROP
         file.attrs["settings"] = np.bytes_(json.dumps(settings))
-        for name in filter(samples.arrays.__contains__, _ARRAYS):
-            _write_array(file, _ARRAYS[name][0], samples.arrays[name])
+        for array in kind_of(samples).stored:
+            if samples.has(array.name):
+                _write_array(file, f"images/{array.dataset}", samples.arrays[array.name])
+        if samples.headings:
+            _write_texts(file, _HEADINGS, samples.headings)
         for name, texts in zip(_TEXTS, (samples.labels, samples.sources), strict=True):
             _write_texts(file, name, texts)
         _write_fitted(file.create_group("features"), contents.features)
@@ -89,13 +89,15 @@ def read_info(path: Path) -> Info:
 
 
 def not_a_gallery(path: Path) -> SrcliError:
-    return SrcliError(f"{path}: not a gallery file; the gallery comes first, as in people.h5")
+    return SrcliError(f"{path}: not a gallery file", "the gallery comes first, as in people.h5")
 
 
 @contextmanager
 def _open(path: Path) -> Iterator[h5py.File]:
     if not path.exists():
-        raise SrcliError(f"{path}: no such gallery; check the path, or create it with srcli enroll")
+        raise SrcliError(
+            f"{path}: no such gallery", "check the path, or create it with srcli enroll"
+        )
     if not path.is_file():
         raise not_a_gallery(path)
     with path.open("rb") as stream:
@@ -118,17 +120,19 @@ def _refusing_damage(path: Path) -> Iterator[None]:
     except (OSError, KeyError, ValueError, TypeError, AttributeError, RuntimeError) as error:
         cause = error.args[-1] if error.args else type(error).__name__
         raise SrcliError(
-            f"{path}: the gallery is damaged; restore a backup, or enroll into a new file ({cause})"
+            f"{path}: the gallery is damaged",
+            f"restore a backup, or enroll into a new file ({cause})",
         ) from error
 
 
 def _check_version(path: Path, file: h5py.File) -> None:
     if "format" not in file.attrs or not np.array_equal(file.attrs["format"], FORMAT):
-        raise SrcliError(f"{path}: another program's HDF5 file, not a gallery; name another file")
+        raise SrcliError(f"{path}: another program's HDF5 file, not a gallery", "name another file")
     if (version := int(file.attrs["format_version"])) not in range(1, FORMAT_VERSION + 1):
         raise SrcliError(
             f"{path}: gallery format version {version}, but this srcli reads up to version "
-            f"{FORMAT_VERSION}; upgrade srcli"
+            f"{FORMAT_VERSION}",
+            "upgrade srcli",
         )
 
 
@@ -152,37 +156,69 @@ def _check_storage(dataset: h5py.Dataset, file_size: int) -> None:
 
 
 def _contents(path: Path, file: h5py.File, read: Callable[[h5py.Dataset], Any]) -> Contents:
-    labels, sources = (_read_texts(file[name]) for name in _TEXTS)
-    arrays = {name: file[place] for name, (place, *_) in _ARRAYS.items() if place in file}
-    _check_shapes(arrays, len(labels), len(sources))
-    samples = Samples({name: read(dataset) for name, dataset in arrays.items()}, labels, sources)
     version, crop = int(file.attrs["format_version"]), Crop(*file.attrs["crop"].tolist())
-    # Version 1 had no colour, and its ids hold only while that stays so.
-    settings = json.loads(file.attrs["settings"]) if version > 1 else {"grey": True}
-    _check_settings(settings, crop, samples.kind)
+    if not (0 <= crop.left < crop.right <= 1 and 0 <= crop.top < crop.bottom <= 1):
+        raise ValueError("its crop is no region of a picture")
+    settings = _settings(file, version)
+    kind = kind_named(settings["kind"])
+    labels, sources = (_read_texts(file[name]) for name in _TEXTS)
+    if len(sources) != len(labels):
+        raise ValueError("/images does not have a source for each label")
+    datasets = _datasets(file["images"], kind, len(labels))
+    headings = _read_texts(file[_HEADINGS]) if _HEADINGS in file else None
+    if headings and len(headings) != datasets["vector"].shape[1]:
+        raise ValueError(f"/{_HEADINGS} does not have one for each value")
+    arrays = {name: read(dataset) for name, dataset in datasets.items()}
+    embedder = _embedder(settings["embedder"]) if "embedding" in arrays else None
     return Contents(
-        samples,
-        Settings(None if crop == _NO_CROP else crop, **settings),
+        Samples(arrays, labels, sources, kind.name, embedder, headings),
+        Settings(None if crop == _NO_CROP else crop, settings["grey"]),
         _read_fitted(path, file["features"], _FEATURES_FORM),
         _read_fitted(path, file["calibrations"], _RECIPE_FORM),
         version,
     )
 
 
-def _check_shapes(arrays: Mapping[str, h5py.Dataset], count: int, sources: int) -> None:
-    if ("grey" in arrays) == ("vector" in arrays) or sources != count:
-        raise ValueError("/images is incomplete")
-    if len(arrays.keys() & {"embedding", "covered", "coincidence"}) not in (0, 3):
-        raise ValueError("/images has only part of what faces need")
-    for name, dataset in arrays.items():
-        _, axes, types = _ARRAYS[name]
-        fits = dataset.dtype in types if types else dataset.dtype.kind in "biuf"
-        if name == "colour":
-            fits &= dataset.shape == (*arrays["grey"].shape, 3)
-        if name == "covered":
-            fits &= dataset.shape[1:] == (_COVERS, arrays["embedding"].shape[-1])
-        if not fits or dataset.ndim != axes or len(dataset) != count or 0 in dataset.shape[1:]:
-            raise ValueError(f"{dataset.name} does not have an entry of its kind for each label")
+def _settings(file: h5py.File, version: int) -> Any:
+    """The root's settings, as the present version has them."""
+    if version == 1:
+        # It had no colour, and its ids hold only while that stays so.
+        return {"kind": "images", "grey": True}
+    settings = json.loads(file.attrs["settings"])
+    if version == 2:
+        settings["kind"] = "vectors" if "images/vectors" in file else "images"
+        if "images/coincidence" in file:
+            # Each face had the embedder's threshold. Where there is no face, any value serves.
+            [threshold, *_] = _read_array(file["images/coincidence"]).tolist() or [0.5]
+            settings["kind"], settings["embedder"]["threshold"] = "faces", round(threshold, 6)
+    if not _has_form(settings, {"kind": str, "grey": bool}) or settings["kind"] not in kind_names():
+        raise ValueError("its settings are of the wrong form")
+    return settings
+
+
+def _embedder(settings: Any) -> Embedder:
+    if not (_has_form(settings, _EMBEDDER_FORM) and 0 < settings["threshold"] < 1):
+        raise ValueError("its settings are of the wrong form")
+    return Embedder(**settings)
+
+
+def _datasets(group: h5py.Group, kind: Kind, count: int) -> dict[str, h5py.Dataset]:
+    """The data set of each array that the kind stores, once its type and shape are checked."""
+    datasets, lengths = {}, dict[str, int]()
+    for array in kind.stored:
+        if array.required or array.dataset in group:
+            dataset = datasets[array.name] = group[array.dataset]
+            # An axis with a name is as long as it was where that name first came.
+            shape = [
+                lengths.setdefault(axis, found) if isinstance(axis, str) else axis
+                for axis, found in zip(array.shape, dataset.shape[1:], strict=True)
+            ]
+            typed = dataset.dtype == array.dtype if array.dtype else dataset.dtype.kind in "biuf"
+            if not typed or dataset.shape != (count, *shape) or 0 in shape:
+                raise ValueError(
+                    f"{dataset.name} does not have an entry of its kind for each label"
+                )
+    return datasets
 
 
 def _check_values(samples: Samples) -> None:
@@ -190,17 +226,8 @@ def _check_values(samples: Samples) -> None:
         # The extremes are NaN if any value is, and need no second array.
         if values.dtype.kind == "f" and values.size:
             least, most = values.min(), values.max()
-            in_range = {"coincidence": 0 < least <= most < 1, "poorness": least >= 0}
-            if not (np.isfinite([least, most]).all() and in_range.get(name, True)):
-                raise ValueError(f"/{_ARRAYS[name][0]} holds a value that is out of range")
-
-
-def _check_settings(settings: Mapping[str, Any], crop: Crop, kind: Kind) -> None:
-    if not (0 <= crop.left < crop.right <= 1 and 0 <= crop.top < crop.bottom <= 1):
-        raise ValueError("its crop is no region of a picture")
-    form = {"name": str, "fingerprint": str}
-    if not _has_form(settings, {"grey": bool, **({"embedder": form} if kind == "faces" else {})}):
-        raise ValueError("its settings are of the wrong form")
+            if not np.isfinite([least, most]).all() or (name == "poorness" and least < 0):
+                raise ValueError(f"a value of its {name}s is out of range")
 
 
 def _has_form(value: Any, form: Any) -> bool:

@@ -4,34 +4,39 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, Unpack
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from srcli import parallel
-from srcli.answers import Answer, Verification
+from srcli.answers import Answer, Answers, Verification
+from srcli.arrays import Flags
 from srcli.errors import SrcliError
 from srcli.features import parse_features
 from srcli.gallery import edit, fitting
 from srcli.gallery.contents import FORMAT_VERSION, Contents, Info
 from srcli.gallery.format import not_a_gallery, read_info
-from srcli.gallery.identification import Identification, explanations
-from srcli.gallery.options import Matching, MatchOptions, Options, listed, read_options
+from srcli.gallery.identification import Identification, Request, explanations
+from srcli.gallery.options import MatchOptions, RankOptions, Seed
 from srcli.gallery.storage import Storage
+from srcli.io.files import PathLike, Sources, as_path, as_sources
 from srcli.io.formats import SUFFIXES
-from srcli.io.options import PathLike, ReadOptions, Sources, as_path, as_sources
-from srcli.recognizer import Recipe
+from srcli.io.options import ReadOptions, one_or_more
+from srcli.keywords import Only, with_keywords
+from srcli.kinds import kind_of
+from srcli.rejection import Rejection
 from srcli.samples import Samples
-from srcli.vision.models import Models
-from srcli.workers import workers_at
+from srcli.workers import Jobs, WorkOptions, workers_at
 
 if TYPE_CHECKING:
     from srcli.inspection.audit import Finding
     from srcli.inspection.explanation import Explanation
     from srcli.inspection.sheets import Sheet
 
-_Answer = TypeVar("_Answer", bound=Answer)
+Result = TypeVar("Result")
+Batch = TypeVar("Batch")
 
 
 class Change(NamedTuple):
@@ -48,24 +53,192 @@ class Entry(NamedTuple):
     source: str
 
 
+def _with_keywords(method: Callable[..., Result]) -> Callable[..., Result]:
+    """A method's keywords start from those that its gallery was made with."""
+    return with_keywords(method, defaults=lambda gallery: gallery._defaults())
+
+
 class Gallery:
     """Labelled samples to recognise probes by.
 
-    `path` is a gallery file, which the first `enroll` creates, or else a folder or array file of
-    labelled samples to be enrolled in memory. Without one, the gallery lives in memory alone.
-    `options` hold for every call. No file stays open, and each call sees the file as it is then.
+    No file stays open, and each call sees the file as it is then. Threads may share a gallery.
     """
 
-    def __init__(self, path: PathLike | None = None, **options: Unpack[Matching]) -> None:
-        self.path = None if path is None else as_path(path)
-        self._options = options
-        self._storage = Storage(self.path)
+    @with_keywords
+    def __init__(
+        self,
+        path: PathLike | None = None,
+        *,
+        matching: MatchOptions,
+        rejection: Rejection,
+        reading: ReadOptions,
+        work: WorkOptions,
+    ) -> None:
+        """Name a gallery. The keywords are the defaults for every call on it.
+
+        Parameters
+        ----------
+        path : path, optional
+            A gallery file, which the first `enroll` creates; or a folder or array file of labelled
+            samples, to be enrolled in memory. Without it, the gallery lives in memory alone.
+        """
+        self._storage = Storage(None if path is None else as_path(path))
+        self._options = matching, rejection, reading, work
 
     def __repr__(self) -> str:
         return f"Gallery({str(self.path)!r})" if self.path else "Gallery()"
 
-    def enroll(self, images: Sources = (), **options: Unpack[Options]) -> Change:
-        """Add labelled samples. If anything fails, nothing is stored."""
+    @property
+    def path(self) -> Path | None:
+        """The file or folder that it was made with, whichever folder is current now."""
+        return self._storage.path
+
+    @_with_keywords
+    def identify(
+        self,
+        probes: Sources,
+        *,
+        matching: MatchOptions,
+        rejection: Rejection,
+        reading: ReadOptions,
+        work: WorkOptions,
+    ) -> Answers:
+        """Say who each probe shows, if anyone.
+
+        Parameters
+        ----------
+        probes : path, bytes, file, array, or a list of them
+            An array is one picture in RGB, a stack of pictures, or rows of vectors.
+
+        Returns
+        -------
+        Answers
+            A list with an `Answer` for each probe, or for each face in it from left to right; see
+            its `subject` and `by_file`. A probe that cannot be read gets an `error`.
+        """
+        batches = self._answers([probes], None, Request(matching, rejection, reading), work)
+        return Answers(chain.from_iterable(batches))
+
+    @_with_keywords
+    def verify(
+        self,
+        claim: str,
+        probes: Sources,
+        *,
+        matching: MatchOptions,
+        rejection: Rejection,
+        reading: ReadOptions,
+        work: WorkOptions,
+    ) -> Verification:
+        """Say whether each probe shows the identity `claim`.
+
+        Parameters
+        ----------
+        claim : str
+            An enrolled label.
+        probes : path, bytes, file, array, or a list of them
+            As for `identify`.
+
+        Returns
+        -------
+        Answers
+            As from `identify`, but true only if every file has an answer that is accepted.
+        """
+        if claim is None:  # To `stream` that means anyone who is enrolled.
+            raise SrcliError("the claim is None", "give the label that the probes should show")
+        batches = self._answers([probes], claim, Request(matching, rejection, reading), work)
+        return Verification(chain.from_iterable(batches))
+
+    @_with_keywords
+    def stream(
+        self,
+        groups: Iterable[Sources],
+        claim: str | None = None,
+        *,
+        matching: MatchOptions,
+        rejection: Rejection,
+        reading: ReadOptions,
+        work: WorkOptions,
+    ) -> Iterator[list[Answer]]:
+        """Identify or verify probes as they come, against the gallery as it is then.
+
+        Parameters
+        ----------
+        groups : iterable
+            Each item is probes, as for `identify`. It is taken once the last has been answered.
+        claim : str, optional
+            The label to verify.
+
+        Yields
+        ------
+        list of Answer
+            The next batch of answers.
+        """
+        return self._answers(groups, claim, Request(matching, rejection, reading), work)
+
+    @_with_keywords
+    def explain(
+        self,
+        probes: Sources,
+        *,
+        matching: RankOptions,
+        rejection: Rejection,
+        reading: ReadOptions,
+        work: Jobs,
+    ) -> "list[Explanation]":
+        """Give the answers of `identify`, each with what it rests on.
+
+        Parameters
+        ----------
+        probes : path, bytes, file, array, or a list of them
+            As for `identify`.
+
+        Returns
+        -------
+        list of Explanation
+            One for each probe and method.
+        """
+        request = Request(matching, rejection, reading)
+        return list(chain.from_iterable(self._explanations([probes], request, work)))
+
+    @_with_keywords
+    def explanations(
+        self,
+        groups: Iterable[Sources],
+        *,
+        matching: RankOptions,
+        rejection: Rejection,
+        reading: ReadOptions,
+        work: Jobs,
+    ) -> "Iterator[list[Explanation]]":
+        """Explain probes as they come.
+
+        Parameters
+        ----------
+        groups : iterable
+            As for `stream`.
+
+        Yields
+        ------
+        list of Explanation
+            The next probe's, one by each method.
+        """
+        return self._explanations(groups, Request(matching, rejection, reading), work)
+
+    @_with_keywords
+    def enroll(self, images: Sources = (), *, reading: ReadOptions, work: Jobs) -> Change:
+        """Add labelled samples. If anything fails, nothing is stored.
+
+        Parameters
+        ----------
+        images : path, bytes, file, array, or a list of them
+            As the probes of `identify`. They may be left out where `labels` is a table of paths.
+
+        Returns
+        -------
+        Change
+            The numbers of `images` and `identities` that were added, and the `info` afterwards.
+        """
         if self.path and self.path.suffix.lower() in SUFFIXES:
             raise not_a_gallery(self.path)
         sources, known = as_sources(images), 0
@@ -75,20 +248,34 @@ class Gallery:
             known = len(contents.samples)
             return edit.enrolled(contents, sources, reading)
 
-        with self._working(options) as reading:
-            after = self._storage.update(
-                extend, lambda: fitting.after_enroll(edit.created(sources, reading))
-            )
+        def create() -> Contents:
+            return fitting.after_enroll(edit.created(sources, reading))
+
+        with parallel.using(work.jobs):
+            after = self._storage.update(extend, create)
         return _change(after.samples.labels[known:], after)
 
-    def remove(
-        self, *labels: str, image: str | Sequence[str] | None = None, jobs: int | None = None
-    ) -> Change:
-        """Erase identities, or the samples with the ids `image`, and every trace of them."""
+    @_with_keywords
+    def remove(self, *labels: str, image: str | Sequence[str] | None = None, work: Jobs) -> Change:
+        """Erase identities or single samples, and every trace of them.
+
+        Parameters
+        ----------
+        *labels : str
+            Whom to erase; with `image`, where to look for it.
+        image : str or list of str, optional
+            The id or the source of each sample to erase, as `images` lists them.
+
+        Returns
+        -------
+        Change
+            What was erased, and the `info` afterwards.
+        """
         if not (labels or image):
             raise SrcliError("name the labels to remove, or give `image` ID")
-        return self._edit(labels, image, edit.removed, jobs)
+        return self._edit(labels, image, edit.removed, work)
 
+    @_with_keywords
     def rename(
         self,
         label: str,
@@ -96,178 +283,256 @@ class Gallery:
         *,
         image: str | Sequence[str] | None = None,
         merge: bool = False,
-        jobs: int | None = None,
+        work: Jobs,
     ) -> Change:
-        """Give an identity, or its samples with the ids `image`, another label."""
-        relabel = partial(edit.renamed, new=str(new), merge=merge or bool(image))
-        return self._edit([label], image, relabel, jobs)
+        """Give an identity, or some of its samples, another label.
 
+        Parameters
+        ----------
+        label : str
+            The label as it is.
+        new : str
+            The label as it should be.
+        image : str or list of str, optional
+            Only the samples with these ids or sources.
+        merge : bool, default=False
+            Allow a whole identity to join one that is enrolled as `new`.
+
+        Returns
+        -------
+        Change
+            What was renamed, and the `info` afterwards.
+        """
+        relabel = partial(edit.renamed, new=str(new), merge=merge or bool(image))
+        return self._edit([label], image, relabel, work)
+
+    @_with_keywords
     def features(
         self,
         *features: str,
         method: str | Sequence[str] = (),
-        seed: int = 0,
-        models: PathLike | None = None,
-        jobs: int | None = None,
+        matching: Seed,
+        reading: Annotated[ReadOptions, Only("models")],
+        work: Jobs,
     ) -> list[str]:
-        """Fit and store feature spaces, and each `method`'s calibration. Returns their names.
+        """Fit and store what a method needs, so that later calls do not have to.
 
-        Naming `embedding` embeds a gallery of faces again, if `models` are not its own.
+        Parameters
+        ----------
+        *features : str
+            Each is KIND[:DIM]. Naming `embedding` embeds the pictures again, if `models` differ.
+        method : str or list of str, optional
+            Calibrate these methods too, on each of the features, or else on their own.
+
+        Returns
+        -------
+        list of str
+            The names of what was stored.
         """
         if not (features or method):
             raise SrcliError("name the features to store, such as eigen:120, or give `method`")
-        spaces = [parse_features(text, seed) for text in features]
-        names: list[str] = []
+        spaces = [parse_features(text, matching.seed) for text in features]
+        names = [space.stored_name for space in spaces]
 
         def store(contents: Contents) -> Contents:
-            kind = self._storage.filled(contents).samples.kind
-            if kind == "faces" and any(space.name == "embedding" for space in spaces):
-                contents = edit.embedded(contents, Models.find(reading.models))
-            if contents.unrated:
-                contents = fitting.refit_all(edit.rated(contents, reading))
-            texts: Sequence[str | None] = features or (None,)
-            recipes = [Recipe.parse(m, text, seed, kind) for m in listed(method) for text in texts]
-            names.extend([space.stored_name for space in spaces] + [each.name for each in recipes])
+            kind = kind_of(self._storage.filled(contents).samples)
+            recipes = [
+                kind.recipe(name, text, matching.seed)
+                for name in one_or_more(method)
+                for text in features or [None]
+            ]
+            names.extend(recipe.name for recipe in recipes)
+            if "embedding" in names:
+                contents = edit.embedded(contents, reading)
+            if (upgraded := edit.upgraded(contents, reading)) is not contents:
+                contents = fitting.refit_all(upgraded)
             return fitting.refitted(contents, spaces, recipes)
 
-        given: Options = {"jobs": jobs, "models": models or self._options.get("models")}
-        with self._working(given) as reading:
+        with parallel.using(work.jobs):
             self._storage.update(store)
         return list(dict.fromkeys(names))
 
-    def identify(self, probes: Sources, **options: Unpack[Matching]) -> list[Answer]:
-        """Say who each probe shows, if anyone. One that cannot be read gets an `error`."""
-        return [answer for batch in self.stream([probes], **options) for answer in batch]
+    @_with_keywords
+    def info(self, *, reading: ReadOptions, work: Jobs) -> Info:
+        """Say what is enrolled and stored.
 
-    def verify(self, claim: str, probes: Sources, **options: Unpack[Matching]) -> list[Answer]:
-        """Say whether each probe shows the identity `claim`. The list is true only if all do."""
-        if claim is None:  # To `stream` that means anyone who is enrolled.
-            raise SrcliError("the claim is None; give the label that the probes should show")
-        batches = self.stream([probes], claim, **options)
-        return Verification(answer for batch in batches for answer in batch)
+        Parameters
+        ----------
 
-    def stream(
-        self, groups: Iterable[Sources], claim: str | None = None, **options: Unpack[Matching]
-    ) -> Iterator[list[Answer]]:
-        """Identify, or verify `claim`, in batches; each group is taken only when it is due."""
-        parsed = MatchOptions.parse({**self._options, **options})
-        with workers_at(parsed.scheduler) as workers:
-            identification = Identification(self._storage, parsed, claim, workers)
-            yield from _stepwise(identification.run(map(as_sources, groups)), self._jobs(options))
-
-    def explain(self, probes: Sources, **options: Unpack[Matching]) -> "list[Explanation]":
-        """The answers of `identify`, each with what it rests on: one for each probe and method."""
-        return [each for probe in self.explanations([probes], **options) for each in probe]
-
-    def explanations(
-        self, groups: Iterable[Sources], **options: Unpack[Matching]
-    ) -> "Iterator[list[Explanation]]":
-        """Probe by probe, as they are due: an explanation by each `method`, such as src,crc."""
-        parsed = MatchOptions.parse({**self._options, **options})
-        probes = explanations(self._storage, parsed, map(as_sources, groups))
-        return _stepwise(probes, self._jobs(options))
-
-    def info(self, **options: Unpack[Options]) -> Info:
-        """What is enrolled and stored."""
+        Returns
+        -------
+        Info
+            Its attributes are the fields that `srcli info` prints as JSON.
+        """
         if self._storage.file:
             return read_info(self._storage.file)
-        with self._open(options) as contents:
+        with self._open(reading, work) as contents:
             return contents.info()
 
-    def samples(self, **options: Unpack[Options]) -> Samples:
-        """Everything that is enrolled."""
-        with self._open(options) as contents:
+    @_with_keywords
+    def samples(self, *, reading: ReadOptions, work: Jobs) -> Samples:
+        """Give everything that is enrolled.
+
+        Parameters
+        ----------
+
+        Returns
+        -------
+        Samples
+            It has `labels`, `sources`, `ids`, and the stored `arrays` by name.
+        """
+        with self._open(reading, work) as contents:
             return contents.samples
 
-    def images(self, **options: Unpack[Options]) -> list[Entry]:
-        """Each enrolled sample's id, label and source."""
-        samples = self.samples(**options)
+    @_with_keywords
+    def images(self, *, reading: ReadOptions, work: Jobs) -> list[Entry]:
+        """List the enrolled samples.
+
+        Parameters
+        ----------
+
+        Returns
+        -------
+        list of Entry
+            The `id`, `label` and `source` of each.
+        """
+        with self._open(reading, work) as contents:
+            samples = contents.samples
         return list(map(Entry, samples.ids, samples.labels, samples.sources))
 
-    def check(self, **options: Unpack[Options]) -> "list[Finding]":
-        """The samples that look mislabelled, repeated or badly cropped."""
-        from srcli.inspection.audit import audit
+    @_with_keywords
+    def check(self, *, reading: ReadOptions, work: Jobs) -> "list[Finding]":
+        """Find the samples that look mislabelled, repeated, poor or badly cropped.
 
-        with self._working(options) as reading, self._storage.open(reading) as contents:
-            return audit(edit.rated(self._storage.filled(contents), reading).samples)
+        Parameters
+        ----------
 
+        Returns
+        -------
+        list of Finding
+            The lines of `srcli info --check`.
+        """
+        from srcli.inspection.audit import findings
+
+        with self._open(reading, work) as contents:
+            samples = edit.upgraded(self._storage.filled(contents), reading).samples
+            return findings(samples, kind_of(samples).suspects(samples))
+
+    @_with_keywords
     def sheet(
         self,
         basis: str | None = None,
         *,
         columns: int = 10,
-        seed: int = 0,
-        **options: Unpack[Options],
+        matching: Seed,
+        reading: ReadOptions,
+        work: Jobs,
     ) -> "Sheet":
-        """Rows of captioned pictures: each identity's, or the basis images of some features."""
+        """Lay out each identity's pictures, or the basis images of some features.
+
+        Parameters
+        ----------
+        basis : str, optional
+            Features such as eigen:20.
+        columns : int, default=10
+            The most pictures in a row.
+
+        Returns
+        -------
+        list
+            Rows with a `title` and `tiles`, each with a `picture` and a `caption`.
+        """
         from srcli.inspection.sheets import basis_sheet, contact_sheet
 
-        with self._open(options) as contents:
+        with self._open(reading, work) as contents:
             samples = self._storage.filled(contents).samples
             if basis is None:
                 return contact_sheet(samples, columns)
-            space = fitting.recognizer_for(contents, Recipe.parse("nn", basis, seed)).space
+            recipe = kind_of(samples).recipe("nn", basis, matching.seed)
+            space = fitting.recognizer_for(contents, recipe).fit_features()
             return basis_sheet(space, samples.size, columns)
 
-    def export(self, folder: PathLike, *names: str, **options: Unpack[Options]) -> Change:
-        """Write everyone's samples, or those with the labels `names`, in a new folder."""
+    @_with_keywords
+    def export(self, folder: PathLike, *names: str, reading: ReadOptions, work: Jobs) -> Change:
+        """Write the samples as files that enroll again with the same ids.
+
+        Parameters
+        ----------
+        folder : path
+            A new or empty folder.
+        *names : str
+            The labels to export. Without any, everyone is.
+
+        Returns
+        -------
+        Change
+            What was written, and the gallery's `info`.
+        """
         from srcli.io.exporting import export_samples
 
-        with self._open(options) as contents:
+        with self._open(reading, work) as contents:
             which = edit.chosen(self._storage.filled(contents).samples, names)
             samples = contents.samples.select(np.flatnonzero(which))
             export_samples(samples, as_path(folder))
             return _change(samples.labels, contents)
 
-    def _jobs(self, options: Options) -> int | None:
-        return options.get("jobs") or self._options.get("jobs")
+    def _defaults(self) -> dict[type, Any]:
+        """Each group of options as it was given, with its paths still leading where they did."""
+        groups = {}
+        for group in self._options:
+            paths = {name: value for name, value in vars(group).items() if isinstance(value, Path)}
+            anchored: Any = {name: self._storage.folder.anchor(p) for name, p in paths.items()}
+            groups[type(group)] = replace(group, **anchored) if paths else group
+        return groups
+
+    def _answers(
+        self, groups: Iterable[Sources], claim: str | None, request: Request, work: WorkOptions
+    ) -> Iterator[list[Answer]]:
+        with workers_at(work.scheduler) as workers:
+            identification = Identification(self._storage, request, claim, workers)
+            yield from _with_probes(identification.run(map(as_sources, groups)), work)
+
+    def _explanations(
+        self, groups: Iterable[Sources], request: Request, work: WorkOptions
+    ) -> "Iterator[list[Explanation]]":
+        return _with_probes(explanations(self._storage, request, map(as_sources, groups)), work)
 
     @contextmanager
-    def _working(self, options: Options) -> Iterator[ReadOptions]:
-        read_options(options)  # The gallery may hold options of matching, but not this call.
-        every: Matching = {**self._options, **options}
-        with parallel.using(self._jobs(options)):
-            yield read_options(every, Matching)
-
-    @contextmanager
-    def _open(self, options: Options) -> Iterator[Contents]:
-        with self._working(options) as reading, self._storage.open(reading) as contents:
+    def _open(self, reading: ReadOptions, work: WorkOptions) -> Iterator[Contents]:
+        with parallel.using(work.jobs), self._storage.open(reading) as contents:
             yield contents
 
     def _edit(
         self,
         labels: Sequence[str],
-        ids: str | Sequence[str] | None,
-        change: Callable[[Contents, Any], Contents],
-        jobs: int | None,
+        images: str | Sequence[str] | None,
+        change: Callable[[Contents, Flags], Contents],
+        work: WorkOptions,
     ) -> Change:
-        if ids is not None and not len(ids):  # It must not come to mean the whole identity.
-            raise SrcliError("`image` is empty; give ids, or leave it out for the whole identity")
+        if images is not None and not len(images):  # It must not come to mean the whole identity.
+            raise SrcliError("`image` is empty", "give ids, or leave it out for the whole identity")
         touched: list[str] = []
 
         def apply(contents: Contents) -> Contents:
-            which = edit.chosen(contents.samples, labels, () if ids is None else listed(ids))
+            which = edit.chosen(contents.samples, labels, one_or_more(images or ()))
             touched.extend(contents.samples.labels[index] for index in np.flatnonzero(which))
             return change(contents, which)
 
-        with self._working({"jobs": jobs}):
+        with parallel.using(work.jobs):
             after = self._storage.update(apply)
         return _change(touched, after)
 
 
 def _change(labels: Sequence[str], after: Contents) -> Change:
-    return Change(
-        len(labels), len(set(labels)), replace(after.info(), format_version=FORMAT_VERSION)
-    )
+    info = replace(after.info(), format_version=FORMAT_VERSION)
+    return Change(len(labels), len(set(labels)), info)
 
 
-def _stepwise(batches: Iterator[list[_Answer]], jobs: int | None) -> Iterator[list[_Answer]]:
-    """The limit on threads must not outlast a step: the caller works in between."""
-    for number in count():
-        with parallel.using(jobs):
-            answers = next(batches, None)
-        if answers is None:
-            if number == 0:
-                raise SrcliError("found no probes; check the paths, and any `exclude`")
-            return
-        yield answers
+def _with_probes(batches: Iterator[Batch], work: WorkOptions) -> Iterator[Batch]:
+    """The batches, each made on `jobs` threads; or an error if there is none."""
+    found = False
+    for batch in parallel.each_using(work.jobs, batches):
+        found = True
+        yield batch
+    if not found:
+        raise SrcliError("found no probes", "check the paths, and any `exclude`")

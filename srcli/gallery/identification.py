@@ -6,18 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from srcli import reporting
-from srcli.answers import Answer, decide, in_order
+from srcli.answers import DEFAULT_TOP, Answer, decide, in_order
 from srcli.errors import SrcliError
 from srcli.gallery.edit import enrolled_label
 from srcli.gallery.options import MatchOptions
 from srcli.gallery.storage import Snapshot, Storage
-from srcli.io.loading import Unread, read_probes
 from srcli.io.options import ReadOptions
+from srcli.io.sources import Unread
+from srcli.kinds import kind_of, read_probes
 from srcli.matches import Matches
 from srcli.parallel import Mapper, Workers
 from srcli.recognizer import Recognizer
@@ -35,8 +34,24 @@ _BYTES_A_BATCH = 2**25
 _MOST_BATCHES_AT_ONCE = 16
 
 
-Groups = Iterable[Sequence[Path | NDArray[Any]]]
+Groups = Iterable[Sequence[Any]]
 Batch = list[Samples | Unread]
+
+
+class Request(NamedTuple):
+    """All that a caller has said about how probes are read, matched and accepted."""
+
+    matching: MatchOptions
+    rejection: Rejection
+    reading: ReadOptions
+
+    @property
+    def top(self) -> int:
+        return self.matching.top or DEFAULT_TOP
+
+    @property
+    def methods(self) -> Sequence[str | None]:
+        return self.matching.method or [None]
 
 
 @dataclass
@@ -44,7 +59,7 @@ class Identification:
     """One call of `identify` or `verify`."""
 
     storage: Storage
-    options: MatchOptions
+    request: Request
     claim: str | None
     workers: Workers
     _answered: bool = field(default=False, init=False)
@@ -53,10 +68,10 @@ class Identification:
 
     def run(self, groups: Groups) -> Iterator[list[Answer]]:
         """Each group of sources is answered in full, batch by batch, before the next is taken."""
-        reading = self._reading(self._snapshot())
+        matching, reading = self.request.matching, self._reading(self._snapshot())
         annotate, sorter = self._annotator(reading), self._sorter()
         for sources in groups:
-            _refuse_within(sources, annotate=self.options.annotate, into=self.options.into)
+            _refuse_within(sources, annotate=matching.annotate, into=matching.into)
             with reporting.progress("Probes", None) as advance:
                 for batch in self._batches(read_probes(sources, reading)):
                     answers = self._answer(batch, reading)
@@ -69,27 +84,26 @@ class Identification:
 
     def _snapshot(self) -> Snapshot:
         """The gallery now, or why it cannot answer."""
-        method, *others = self.options.methods
+        method, *others = self.request.methods
         if others:
-            raise SrcliError("`method` must be one name, such as src; explain takes several")
-        snapshot = _ready(self.storage, self.options, method)
+            raise SrcliError("`method` must be one name, such as src", "explain takes several")
+        snapshot = _ready(self.storage, self.request, method)
         if self.claim is not None:
             self.claim = enrolled_label(snapshot.contents.samples, self.claim)
         return snapshot
 
     def _reading(self, snapshot: Snapshot) -> ReadOptions:
-        reading = snapshot.contents.reading(self.options.reading)
-        # Colour takes longer to read than grey does.
-        needed = "colour" in snapshot.recognizer.recipe.method.reads or self.options.into
-        return (
-            reading if needed or reading.faces or reading.vectors else replace(reading, grey=True)
-        )
+        reading = snapshot.contents.reading(self.request.reading)
+        # Colour takes longer to read than grey does. A network, and a copy, must see it.
+        by_method = "colour" in snapshot.recognizer.recipe.method.reads
+        needed = by_method or reading.embedder or self.request.matching.into
+        return reading if needed else replace(reading, grey=True)
 
     def _answer(self, batch: Batch, reading: ReadOptions) -> list[Answer]:
         try:
             snapshot = self._snapshot()
-            if self._reading(snapshot) != reading:
-                raise SrcliError("the gallery was replaced by one of another kind; start again")
+            if replace(self._reading(snapshot), coloured=reading.coloured) != reading:
+                raise SrcliError("the gallery was replaced by one of another kind", "start again")
         except SrcliError as error:
             # Someone has edited the gallery: fail these probes, and stay for the next.
             return list(self._failed(batch, str(error)))
@@ -97,17 +111,17 @@ class Identification:
         if readable := [run for run in batch if isinstance(run, Samples)]:
             probes = Samples.joined(readable)
             matches = self._match(recognizer, probes)
-            answers = decide(recognizer, probes, matches, self.options.rejection, self.claim)
+            answers = decide(recognizer, probes, matches, self.request.rejection, self.claim)
         if not self._answered:
             self._answered = True
-            _suggest_storing(self.storage, recognizer, self.options.rejection)
-        return list(in_order(batch, answers, self.claim, reading.faces))
+            _suggest_storing(self.storage, recognizer, self.request.rejection)
+        return list(in_order(batch, answers, self.claim, kind_of(recognizer.gallery).located))
 
     def _match(self, recognizer: Recognizer, probes: Samples) -> Matches:
         if self._sent is None or self._sent[0] is not recognizer:
             self._sent = (
                 recognizer,
-                self.workers.mapper(partial(recognizer.match, top=self.options.top)),
+                self.workers.mapper(partial(recognizer.match, top=self.request.top)),
             )
         share = -(-len(probes) // self.workers.count)
         shares = (probes.select(slice(at, at + share)) for at in range(0, len(probes), share))
@@ -132,39 +146,35 @@ class Identification:
             yield batch
 
     def _annotator(self, reading: ReadOptions) -> "Annotator | None":
-        if self.options.annotate is None:
+        if self.request.matching.annotate is None:
             return None
         from srcli.inspection.annotation import Annotator
 
-        return Annotator(self.options.annotate, reading)
+        return Annotator(self.request.matching.annotate, reading)
 
     def _sorter(self) -> "Sorter | None":
-        if self.options.into is None:
+        if self.request.matching.into is None:
             return None
         from srcli.inspection.sorting import Sorter
 
-        return Sorter(self.options.into, self._snapshot().contents.samples)
+        return Sorter(self.request.matching.into, self._snapshot().contents.samples)
 
 
 def explanations(
-    storage: Storage, options: MatchOptions, groups: Groups
+    storage: Storage, request: Request, groups: Groups
 ) -> "Iterator[list[Explanation]]":
     """Probe by probe, an explanation by each method."""
     from srcli.inspection.explanation import Explainer, explain
 
-    for option in "annotate", "into", "scheduler":
-        if getattr(options, option) is not None:
-            raise SrcliError(f"explain takes no `{option}`; leave it out, or use identify")
     snapshots: list[Snapshot] = []
     for sources in groups:
         if not snapshots or snapshots[0].version != storage.version():
-            snapshots = [_ready(storage, options, method) for method in options.methods]
-            explainers = [
-                Explainer(s.recognizer, options.rejection, options.top) for s in snapshots
-            ]
-            for snapshot in snapshots:
-                _suggest_storing(storage, snapshot.recognizer, options.rejection)
-        reading = snapshots[0].contents.reading(options.reading)
+            snapshots = [_ready(storage, request, method) for method in request.methods]
+            on_faces, explainers = kind_of(snapshots[0].contents.samples).located, []
+            for _, _, recognizer in snapshots:
+                explainers.append(Explainer(recognizer, request.rejection, request.top, on_faces))
+                _suggest_storing(storage, recognizer, request.rejection)
+        reading = snapshots[0].contents.reading(request.reading)
         yield from explain(explainers, read_probes(sources, reading))
 
 
@@ -172,13 +182,15 @@ def _refuse_within(sources: Sequence[Any], **folders: Path | None) -> None:
     """Copies in a folder of probes would be taken for probes, in this run or the next."""
     for (option, folder), path in product(folders.items(), sources):
         if folder and isinstance(path, Path) and folder.resolve().is_relative_to(path.resolve()):
-            raise SrcliError(f"{folder}: lies in {path}; give `{option}` a place outside it")
+            raise SrcliError(f"{folder}: lies in {path}", f"give `{option}` a place outside it")
 
 
-def _ready(storage: Storage, options: MatchOptions, method: str | None) -> Snapshot:
-    snapshot = storage.snapshot(options.reading, method, options.features, options.seed)
-    if options.rejection.far is not None:
-        snapshot.recognizer.calibration  # noqa: B018 (it may be refused, so it comes first)
+def _ready(storage: Storage, request: Request, method: str | None) -> Snapshot:
+    """The gallery, fitted and calibrated before any probe is read: either may be refused."""
+    matching = request.matching
+    snapshot = storage.snapshot(request.reading, method, matching.features, matching.seed)
+    if request.rejection.rate is not None:
+        snapshot.recognizer.calibrate()
     return snapshot
 
 
@@ -186,6 +198,6 @@ def _suggest_storing(storage: Storage, recognizer: Recognizer, rejection: Reject
     if storage.file and recognizer.fitted_in_memory:
         recipe = recognizer.recipe
         command = shlex.join(["srcli", "features", str(storage.file), str(recipe.features)])
-        command += f" `method` {recipe.method}" if rejection.far is not None else ""
+        command += f" `method` {recipe.method}" if rejection.rate is not None else ""
         command += f" `seed` {recipe.features.seed}" if recipe.features.seed else ""
         reporting.notice(f"fitted in memory; to do that only once, run: {command}")

@@ -1,21 +1,32 @@
-"""Where a gallery's contents are kept: in a file, which others may replace, or in memory."""
+"""Where a gallery's contents are kept: in memory, or in a file that others may replace.
 
+Whatever happens during an edit, the file is afterwards the old one or the new one, whole.
+"""
+
+import os
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from srcli import reporting
 from srcli.errors import SrcliError
 from srcli.gallery import edit, fitting
 from srcli.gallery.contents import Contents
-from srcli.gallery.format import not_a_gallery, open_gallery
+from srcli.gallery.format import encode, not_a_gallery, open_gallery, read_gallery
 from srcli.io.array_files import is_data_file
+from srcli.io.files import StartingFolder
 from srcli.io.options import ReadOptions
-from srcli.recognizer import Recipe, Recognizer
+from srcli.io.writing import copy_access, new_file, temporary
+from srcli.kinds import kind_of
+from srcli.recognizer import Recognizer
+
+_SECONDS_BEFORE_NOTICE = 2
 
 
 class Snapshot(NamedTuple):
-    """A gallery's samples and settings at one moment, and a recognizer on them."""
+    """A gallery's samples and settings at one moment, and a recognizer that is fitted on them."""
 
     version: object
     contents: Contents
@@ -23,20 +34,38 @@ class Snapshot(NamedTuple):
 
 
 class Storage:
-    """A `path` that is a folder or an array file is enrolled in memory when first needed."""
+    """A `path` that is a folder or an array file is enrolled in memory when first needed.
+
+    Threads may share one. Contents never change, so a reader needs no lock once it has them.
+    """
 
     def __init__(self, path: Path | None) -> None:
-        self.path = path
-        self.file = path if path and not (path.is_dir() or is_data_file(path)) else None
+        self._path, self.folder = path, StartingFolder()
+        self._in_file = bool(path and not (path.is_dir() or is_data_file(path)))
         self._memory: Contents | None = None
         self._edits = 0
         self._last: tuple[object, Snapshot] | None = None
+        self._lock = threading.RLock()
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, _lock=threading.RLock())
+
+    @property
+    def path(self) -> Path | None:
+        return self._path and self.folder.anchor(self._path)
+
+    @property
+    def file(self) -> Path | None:
+        return self.path if self._in_file else None
 
     def version(self) -> object:
         """Differs whenever the gallery has changed, whoever changed it."""
-        if not (self.file and self.file.exists()):
+        if not ((file := self.file) and file.exists()):
             return self._edits
-        status = self.file.stat()
+        status = file.stat()
         return self._edits, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     @contextmanager
@@ -60,39 +89,113 @@ class Storage:
         self, reading: ReadOptions, method: str | None, features: str | None, seed: int
     ) -> Snapshot:
         """The gallery as it is now. The last one serves again if nothing has changed."""
-        version = self.version()
-        key, last = (version, method, features, seed), self._last
-        if last and last[0] == key:
-            return last[1]
-        self._last = last = None  # Two need not fit in memory together.
-        with self.open(reading) as contents:
-            recipe = Recipe.parse(method, features, seed, self.filled(contents).samples.kind)
-            contents = edit.rated(contents, reading)
-            recognizer = fitting.recognizer_for(contents, recipe)
-        snapshot = Snapshot(version, Contents(contents.samples, contents.settings), recognizer)
-        self._last = key, snapshot
-        return snapshot
+        with self._lock:
+            version = self.version()
+            key = version, method, features, seed
+            if not (self._last and self._last[0] == key):
+                self._last = None  # Two need not fit in memory together.
+                with self.open(reading) as stored:
+                    contents = edit.upgraded(self.filled(stored), reading)
+                    recipe = kind_of(contents.samples).recipe(method, features, seed)
+                    recognizer = fitting.recognizer_for(contents, recipe).fit()
+                contents = Contents(contents.samples, contents.settings)
+                self._last = key, Snapshot(version, contents, recognizer)
+            return self._last[1]
 
     def update(
         self, change: Callable[[Contents], Contents], create: Callable[[], Contents] | None = None
     ) -> Contents:
         """Keep and return `change(contents)`, or `create()` if there are none yet."""
-        from srcli.gallery.store import update_gallery
-
-        self._last = None
-        if self.file:
-            contents = update_gallery(self.file, change, create)
-        elif self.path:
-            raise not_a_gallery(self.path)
-        elif self._memory is not None:
-            contents = self._memory = change(self._memory)
-        elif create:
-            contents = self._memory = create()
-        else:
-            raise self._empty()
-        self._edits += 1
-        return contents
+        with self._lock:
+            self._last = None
+            if self.file:
+                contents = update_file(self.file, change, create)
+            elif self.path:
+                raise not_a_gallery(self.path)
+            elif self._memory is not None:
+                contents = self._memory = change(self._memory)
+            elif create:
+                contents = self._memory = create()
+            else:
+                raise self._empty()
+            self._edits += 1
+            return contents
 
     def _empty(self) -> SrcliError:
         where = f"{self.path}: " if self.path else ""
-        return SrcliError(f"{where}the gallery is empty; enroll some images first")
+        return SrcliError(f"{where}the gallery is empty", "enroll some images first")
+
+
+def update_file(
+    path: Path,
+    change: Callable[[Contents], Contents],
+    create: Callable[[], Contents] | None = None,
+) -> Contents:
+    """Store and return `change(gallery)`, or `create()` if there is none, one writer at a time."""
+    real = Path(os.path.realpath(path))  # A symbolic link stays; its target is replaced.
+    _check_writable(path, real)
+    draft = real.with_name(f".{real.name}.tmp")
+    with _locked(path, real.with_name(f".{real.name}.lock")):
+        draft.unlink(missing_ok=True)  # A killed writer's.
+        is_new = not os.path.lexists(real)
+        gallery = create() if create and is_new else change(read_gallery(path))
+        try:
+            with temporary(draft):
+                _write(draft, encode(gallery), like=None if is_new else real)
+                draft.replace(real)
+        except OSError as error:
+            raise SrcliError(
+                f"{path}: cannot write the gallery ({error.strerror})", "nothing was changed"
+            ) from error
+        _sync_folder(real.parent)
+    return gallery
+
+
+def _check_writable(path: Path, real: Path) -> None:
+    if real.is_dir():
+        raise not_a_gallery(path)
+    if not real.parent.is_dir():
+        raise SrcliError(f"{path}: there is no folder {real.parent}", "create it first")
+    for place in real, real.parent:
+        if place.exists() and not os.access(place, os.W_OK):
+            raise SrcliError(
+                f"{place}: read-only", "allow writing, or work on a copy of the gallery"
+            )
+
+
+@contextmanager
+def _locked(path: Path, lock_file: Path) -> Iterator[None]:
+    """The system releases the lock when its holder dies, however that happens."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(lock_file)
+    try:
+        lock.acquire(timeout=_SECONDS_BEFORE_NOTICE)
+    except Timeout:
+        reporting.notice(f"waiting for another command to finish with {path}")
+        lock.acquire()
+    try:
+        # It goes while still held: filelock makes a waiter that wins an unlinked file try again.
+        with temporary(lock_file):
+            yield
+    finally:
+        lock.release()
+
+
+def _write(draft: Path, data: memoryview, like: Path | None) -> None:
+    with new_file(draft) as stream:
+        if like:
+            copy_access(like, draft)
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make the renaming outlast a power cut, on the systems that can."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,7 +1,7 @@
 """Code each sample on its nearest others, as in sparse subspace clustering (Elhamifar and Vidal).
 
 A sample's link to another is that one's share of its code, if they are more alike than strangers.
-So a sample that has no kin is coded like any other, but hardly linked.
+So the only sample of an identity is coded like any other, but hardly linked.
 """
 
 from dataclasses import replace
@@ -21,14 +21,15 @@ from srcli.samples import Samples
 from srcli.solvers.ridge_nonnegative import solve_ridge_nonnegative
 
 _NEIGHBOURS, _VECTOR_NEIGHBOURS, _LINKED = 32, 16, 12
-# More than identification takes: it spreads a code over more of the sample's kin.
+# More than identification takes: it spreads a code over more of the sample's identity.
 _RIDGE = 0.3
 # A picture with no neighbour this close in detail is coded again, on others moved into line.
 _IN_LINE, _SEARCHED, _MOVED_PART = 0.3, 256, 2 / 3
 # What unrelated pictures get. The similarities below are counted from it.
 _UNRELATED = 0.15
-# The similarity that strangers seldom pass. Where kin are very alike, so are strangers: it rises
-# to this share of a usual picture's best, up to a limit. A link has its full weight a little above.
+# The similarity that strangers seldom pass. Where an identity is uniform, so are strangers: it
+# rises to this share of a usual picture's best, up to a limit. A link has its full weight a little
+# above.
 _STRANGERS, _OF_BEST, _LOOK_ALIKES, _RAMP = 0.37, 0.4, 0.6, 0.1
 # The share of a similar picture that the code had no need of.
 _LEAST_SHARE = 0.03
@@ -46,7 +47,7 @@ def vector_links(rows: Floats) -> csr_array:
     def weigh(run: slice) -> Floats:
         atoms = rows[near[run]]
         cosines = np.vecdot(atoms, rows[run, None])
-        # Vectors have no known scale of likeness, so the ridge follows their distances.
+        # Vectors have no known scale of similarity, so the ridge follows their distances.
         ridges = _RIDGE * (2 - 2 * cosines.max(axis=1)).clip(1e-4)
         above = (cosines - chance).clip(0) / (1 - chance)
         shares = _shares(atoms @ atoms.mT, cosines, ridges)
@@ -97,9 +98,9 @@ class _PictureCoder:
         unmoved = Candidates.unmoved(index, heaviest[heaviest != picture])
         similarities[unmoved.atoms] = self.similarity(own, unmoved)
         if rows.detail[0] @ own.detail < _IN_LINE:
-            likeness = index.views.outline @ own.outline
-            likeness[picture] = -np.inf
-            atoms, poses, moved = align(index, own.shape, likeness, _SEARCHED)
+            cosines = index.views.outline @ own.outline
+            cosines[picture] = -np.inf
+            atoms, poses, moved = align(index, own.shape, cosines, _SEARCHED)
             shares *= 1 - _MOVED_PART
             shares[atoms] += _MOVED_PART * _code(own, moved).sum(axis=0)
             found = self.similarity(own, Candidates(atoms, poses, moved.detail, moved.shape))
@@ -122,12 +123,12 @@ def _cleaned_index(samples: Samples) -> Index:
 def _code(signals: Views, atoms: Views) -> Floats:
     """(views, atoms): each atom's share of the code in each view."""
     grams = np.array([rows @ rows.T for rows in atoms])
-    likeness = np.array([rows @ signal for rows, signal in zip(atoms, signals, strict=True)])
-    return _shares(grams, likeness, np.full(len(signals), _RIDGE))
+    cosines = np.array([rows @ signal for rows, signal in zip(atoms, signals, strict=True)])
+    return _shares(grams, cosines, np.full(len(signals), _RIDGE))
 
 
-def _shares(grams: Floats, likeness: Floats, ridges: Floats) -> Floats:
+def _shares(grams: Floats, cosines: Floats, ridges: Floats) -> Floats:
     grams = grams + ridges[:, None, None] * np.eye(grams.shape[1])
-    codes = solve_ridge_nonnegative(grams, likeness, 0).codes
+    codes = solve_ridge_nonnegative(grams, cosines, 0).codes
     shares: Floats = codes / codes.sum(axis=1, keepdims=True).clip(1e-30)
     return shares

@@ -11,21 +11,22 @@ from srcli.inspection.neighbours import near_neighbours
 
 
 class Need(NamedTuple):
-    """Two groups are one identity if their link passes a sum of these, for either of them."""
+    """The weight of links from which two groups are one identity. It is the sum of three terms."""
 
+    # A constant, a share of all of a group's links, and a share of those that lead out of it.
     least: float
-    # Shares of all its links, and of those that lead out of it.
     of_all: float
     of_outward: float
 
 
-# Links between pictures have passed a test of similarity. Vectors allow none that is as firm.
+# Links between pictures have passed a test of similarity, so less of them is needed.
 PICTURES, VECTORS = Need(0.02, 0.02, 0.07), Need(0.01, 0.08, 0.14)
-# With this power of a group's size the first share falls, as a large one may have a thin waist, and
-# the second rises up to a limit, as it has stray links to everyone.
+# `of_all` is divided by a group's size to this power, since the halves of a large identity may be
+# joined by few links. `of_outward` is multiplied by it, up to a limit, since a large group has
+# stray links to every other.
 _GROWTH, _MOST_OF_OUTWARD = 0.25, 0.4
-# A cluster that was merged on trial must also owe the other a share of all its links, and more of
-# those inside its groups: these show that it may be several identities.
+# A cluster that was merged on trial may be several identities. So its link must also reach these
+# shares of all its links, and of those inside its parts.
 _OF_ALL_ON_TRIAL, _OF_INNER = 0.04, 0.2
 # A cluster this many times larger takes all that choose it in one round, and not one by one.
 _MUCH_LARGER = 4
@@ -85,6 +86,11 @@ def merge_by_means(rows: Floats, groups: Ints, wanted: int | None, least: float 
         # A merge brings no group nearer to a third, so one without a partner is finished.
         live = np.union1d(joined[one], joined[other])
     return groups
+
+
+def merged_down_to(wanted: int, rows: Floats, groups: Ints) -> Ints:
+    """Where no link leads from one group to another, their unit rows choose the last merges."""
+    return merge_by_means(rows, groups, wanted) if groups.max() >= wanted else groups
 
 
 def _round(one: Ints, other: Ints, scores: Floats, sizes: Ints, spare: int) -> Ints:

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from srcli.arrays import Flags, Floats, Ints, unit_rows
 from srcli.grouping.links import vector_links
-from srcli.grouping.merging import VECTORS, membership, merge_by_links
+from srcli.grouping.merging import VECTORS, membership, merge_by_links, merged_down_to
 from srcli.parallel import chunks
 
 # Random pairs that show how alike strangers are.
@@ -23,7 +23,7 @@ def group_vectors(rows: Floats, wanted: int | None) -> Ints:
     links = vector_links(rows)
     groups = merge_by_links(links, wanted, VECTORS)
     if wanted:
-        return groups
+        return merged_down_to(wanted, rows, groups)
     graph = links.tocoo()
     kept = _beyond_strangers(rows, groups, graph.row, graph.col)
     ends = graph.row[kept], graph.col[kept]

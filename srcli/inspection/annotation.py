@@ -10,7 +10,7 @@ from typing import Any
 
 from PIL import ImageDraw, ImageFont
 
-from srcli.answers import Answer, by_file
+from srcli.answers import Answer, Answers
 from srcli.errors import SrcliError
 from srcli.io import video
 from srcli.io.exporting import free_name
@@ -18,7 +18,8 @@ from srcli.io.folders import folded
 from srcli.io.formats import is_video
 from srcli.io.levels import Picture
 from srcli.io.options import ReadOptions
-from srcli.io.photographs import Shot, array_shots
+from srcli.io.photographs import Shot, shots_in
+from srcli.io.sources import probe_parts
 from srcli.io.writing import whole_file
 from srcli.parallel import thread_map
 
@@ -34,7 +35,7 @@ class Annotator:
         if not options.faces:
             raise SrcliError("`annotate` draws on photographs, and needs a gallery of `faces`")
         if os.path.lexists(folder) and not folder.is_dir():
-            raise SrcliError(f"{folder} is a file; `annotate` needs a folder")
+            raise SrcliError(f"{folder} is a file", "`annotate` needs a folder")
         self._folder, self._options = folder, options
         self._taken = {folded(path.stem) for path in folder.glob("*")}
         self._frames: Iterator[video.Frame] = iter(())
@@ -57,7 +58,7 @@ class Annotator:
                 frame = next(each for each in self._frames if round(each.time, 3) == time)
                 shot, stem = Shot(name, Picture(frame.pixels, 255)), f"{stem}-{time:07.2f}s"
             elif not path.is_file():
-                arrays = arrays or array_shots(sources, self._options)
+                arrays = arrays or self._in_memory(sources)
                 if name not in arrays:  # A pipe cannot be read twice.
                     continue
                 shot, stem = arrays[name], path.name
@@ -66,9 +67,14 @@ class Annotator:
             ending = ".png" if path.suffix.lower() == ".png" else ".jpg"
             yield shot, faces, self._folder / (free_name(stem, "", self._taken) + ending)
 
+    def _in_memory(self, sources: Sequence[Any]) -> dict[str, Shot]:
+        """The pictures that have no file of their own, by their names as probes."""
+        shots = shots_in(probe_parts(sources, self._options))
+        return {s.name: s for s in shots if isinstance(s, Shot) and not isinstance(s.content, Path)}
+
 
 def _by_picture(answers: list[Answer]) -> Iterator[list[Answer]]:
-    for of_file in by_file(answers):
+    for of_file in Answers(answers).by_file():
         yield from (list(faces) for _, faces in groupby(of_file, lambda answer: answer.time))
 
 

@@ -6,16 +6,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from srcli.arrays import Floats, Ints, unit_rows
-from srcli.classifiers.auto.crops import GradientVoting
 from srcli.features.embeddings import is_poor, unlike_their_label
+from srcli.inspection.comparing import CropComparer
 from srcli.inspection.duplicates import originals
 from srcli.inspection.neighbours import near_neighbours
-from srcli.rejection import DEFAULT_FAR
 from srcli.samples import Samples
 
 _NEIGHBOURS = 3
 _SAME_VECTOR = 0.99999
-# An outline is out of place if its likeness to the nearest is under this share of the usual.
+# An outline is out of place if its cosine to the nearest is under this share of the usual.
 _UNLIKE = 0.7
 # That an image fails to match its own label says something only where this share at most do.
 _RARE = 0.02
@@ -38,99 +37,96 @@ class Finding(NamedTuple):
     positions: tuple[int, int | None]
 
 
-class _Suspect(NamedTuple):
+class Suspect(NamedTuple):
     problem: Problem
     image: int
     like: int | None
 
 
-def audit(samples: Samples) -> list[Finding]:
-    """At most one finding for each sample, in the gallery's order."""
+def findings(samples: Samples, suspects: Iterable[Suspect]) -> list[Finding]:
+    """The first problem of each suspect, in the gallery's order."""
 
     def described(index: int | None) -> tuple[Any, Any, Any]:
         if index is None:
             return None, None, None
-        one = samples.select(slice(index, index + 1))
+        one = samples.one(index)
         return one.ids[0], one.labels[0], one.sources[0]
 
-    suspects: Iterable[_Suspect]
-    if len(samples) < 2:
-        suspects = [_Suspect("poor", 0, None)] if is_poor(samples).any() else []
-    else:
-        suspects = _among_pictures(samples) if samples.kind == "images" else _among_rows(samples)
+    first: dict[int, Suspect] = {}
+    for suspect in suspects:
+        first.setdefault(suspect.image, suspect)
     return [
         Finding(problem, *described(image), *described(like), (image, like))
-        for problem, image, like in sorted(suspects, key=lambda suspect: suspect.image)
+        for problem, image, like in map(first.__getitem__, sorted(first))
     ]
 
 
-def _among_rows(samples: Samples) -> Iterator[_Suspect]:
-    """Rows that repeat an earlier one, lie among another label's, or are poor or strange faces."""
-    rows = unit_rows(samples.descriptions())
-    near, classes = near_neighbours(rows, _NEIGHBOURS), samples.classes
+def among_rows(samples: Samples) -> Iterator[Suspect]:
+    """Vectors or embeddings that repeat an earlier one, or lie among those of another label."""
+    if len(samples) < 2:
+        return
+    rows, classes = unit_rows(samples.descriptions()), samples.classes
     counts = np.bincount(classes)
-    # Only an embedder says how alike strangers are.
-    strange = unlike_their_label(samples) if samples.kind == "faces" else np.zeros(len(rows), bool)
-    poor = is_poor(samples)
-    for image, others in enumerate(near.tolist()):
-        nearest, theirs = others[0], classes[others[: counts[classes[others[0]]]]]
+    for image, others in enumerate(near_neighbours(rows, _NEIGHBOURS).tolist()):
+        nearest, label = others[0], classes[others[0]]
+        surrounded = (classes[others[: counts[label]]] == label).all()
         if nearest < image and rows[image] @ rows[nearest] > _SAME_VECTOR:
-            yield _Suspect("duplicate", image, nearest)
-        elif poor[image]:
-            yield _Suspect("poor", image, None)
-        elif counts[classes[image]] > 1 and set(theirs) == {theirs[0]} != {classes[image]}:
-            yield _Suspect("mislabelled", image, nearest)
-        elif strange[image]:
-            yield _Suspect("unmatched", image, None)
+            yield Suspect("duplicate", image, nearest)
+        elif counts[classes[image]] > 1 and label != classes[image] and surrounded:
+            yield Suspect("mislabelled", image, nearest)
 
 
-def _among_pictures(images: Samples) -> list[_Suspect]:
-    auto = GradientVoting().fit(images)
-    index = auto.index_
-    outlines = index.views.outline[np.argsort(index.order)]
-    near = near_neighbours(outlines, _NEIGHBOURS)
-    found: dict[int, _Suspect] = {}
-    for finding in (*_duplicates(images), *_outliers(outlines, near[:, 0])):
-        found.setdefault(finding.image, finding)
+def among_faces(faces: Samples) -> Iterator[Suspect]:
+    """A poor face is listed as that, and not for the label that it seems to lack."""
+    suspects = list(among_rows(faces))
+    yield from (suspect for suspect in suspects if suspect.problem == "duplicate")
+    yield from (Suspect("poor", at, None) for at in np.flatnonzero(is_poor(faces)).tolist())
+    yield from suspects
+    strays = np.flatnonzero(unlike_their_label(faces)).tolist()
+    yield from (Suspect("unmatched", at, None) for at in strays)
+
+
+def among_crops(images: Samples) -> list[Suspect]:
+    if len(images) < 2:
+        return []
+    compare = CropComparer(images)
+    nearest = near_neighbours(compare.outlines, 1)[:, 0]
+    found = [*_duplicates(images), *_outliers(compare.outlines, nearest)]
+    # Only an image whose outline is nearest to another label's is worth the full comparison.
     has_company = np.bincount(images.classes)[images.classes] > 1
-    strays = np.flatnonzero(has_company & (images.classes[near[:, 0]] != images.classes))
-    copied = [finding.like for finding in found.values() if finding.like is not None]
-    strays = np.setdiff1d(strays, [*found, *copied])
-    return [*found.values(), *_mislabelled(images, auto, strays.astype(np.intp), outlines)]
+    strays = has_company & (images.classes[nearest] != images.classes)
+    strays[[at for suspect in found for at in suspect[1:] if at is not None]] = False
+    return [*found, *_mislabelled(images, compare, np.flatnonzero(strays))]
 
 
-def _duplicates(images: Samples) -> Iterator[_Suspect]:
+def _duplicates(images: Samples) -> Iterator[Suspect]:
     """Copies of an earlier picture, under any label."""
     for image, first in enumerate(originals(images, np.zeros(len(images), np.intp)).tolist()):
         if first != image:
-            yield _Suspect("duplicate", image, first)
+            yield Suspect("duplicate", image, first)
 
 
-def _outliers(outlines: Floats, nearest: Ints) -> Iterator[_Suspect]:
+def _outliers(outlines: Floats, nearest: Ints) -> Iterator[Suspect]:
     """Images that are framed like no other, by the gallery's own standard."""
-    likeness = np.vecdot(outlines, outlines[nearest])
-    low, usual, high = np.quantile(likeness, [0.25, 0.5, 0.75])
+    cosine = np.vecdot(outlines, outlines[nearest])
+    low, usual, high = np.quantile(cosine, [0.25, 0.5, 0.75])
     # Tukey's outer fence allows for galleries in which the framing varies anyway.
-    for image in np.flatnonzero(likeness < min(_UNLIKE * usual, low - 3 * (high - low))):
-        yield _Suspect("badly cropped", int(image), None)
+    for image in np.flatnonzero(cosine < min(_UNLIKE * usual, low - 3 * (high - low))):
+        yield Suspect("badly cropped", int(image), None)
 
 
-def _mislabelled(
-    images: Samples, auto: GradientVoting, suspects: Ints, outlines: Floats
-) -> Iterator[_Suspect]:
-    """Those of the suspects that the rest of the gallery does not know by their label."""
-    if not len(suspects):
-        return
-    alone = np.arange(len(images))
-    matches = auto.match_enrolled(images, suspects, alone)
-    best, scores = matches.best, matches.score
-    wrong = best != images.classes[suspects]
-    convincing = auto.scoring.prior.expected.threshold(DEFAULT_FAR)
-    rare = np.sum(wrong & (scores < convincing)) <= max(_RARE * len(images), 1)
-    for image, label, score in zip(suspects[wrong], best[wrong], scores[wrong], strict=True):
-        if score >= convincing:
-            members = np.flatnonzero(images.classes == label)
-            like = members[np.argmax(outlines[members] @ outlines[image])]
-            yield _Suspect("mislabelled", int(image), int(like))
+def _mislabelled(images: Samples, compare: CropComparer, strays: Ints) -> Iterator[Suspect]:
+    """Those of the strays whose best match has another label."""
+    groups = np.arange(len(images))
+    strays = strays[images.classes[compare(strays, groups).nearest] != images.classes[strays]]
+    # A misfiled image is the best match of sound ones too, so the strays must not see each other.
+    if len(strays) < len(images):
+        groups[strays] = -1
+    nearest, same, *_ = compare(strays, groups)
+    wrong = images.classes[nearest] != images.classes[strays]
+    rare = np.sum(wrong & ~same) <= max(_RARE * len(images), 1)
+    for image, like, sure in zip(strays[wrong], nearest[wrong], same[wrong], strict=True):
+        if sure:
+            yield Suspect("mislabelled", int(image), int(like))
         elif rare:
-            yield _Suspect("unmatched", int(image), None)
+            yield Suspect("unmatched", int(image), None)

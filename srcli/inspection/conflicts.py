@@ -21,13 +21,15 @@ def without_misfiled_faces(faces: Samples, enrolled: int, skip: bool) -> Samples
         )
         if stray < enrolled:
             raise SrcliError(
-                f"the enrolled {problem}; take it out with srcli remove `image` "
-                f"{faces.ids[stray]}, or keep both with `allow_conflicts`"
+                f"the enrolled {problem}",
+                f"take it out with srcli remove `image` {faces.ids[stray]}, or keep both with "
+                "`allow_conflicts`",
             )
         if not skip:
             raise SrcliError(
-                f"{problem}; leave it out with `skip_unreadable` or `exclude`, or keep both with "
-                "`allow_conflicts`"
+                f"{problem}",
+                "leave it out with `skip_unreadable` or `exclude`, or keep both with "
+                "`allow_conflicts`",
             )
         reporting.notice(f"skipped {problem}")
         skipped.append(stray)
@@ -40,8 +42,8 @@ def without_misfiled_faces(faces: Samples, enrolled: int, skip: bool) -> Samples
 
 def _misfiled(faces: Samples, enrolled: int) -> Iterator[tuple[int, int]]:
     """Each clear face that is a stranger to its label and another's match, and that one's face."""
-    rows, means = faces.arrays["embedding"], unit_rows(sums_by_class(faces, ~is_poor(faces)))
-    least = SAME_PERSON * faces.arrays["coincidence"].max()
+    rows, means = faces.embedding, unit_rows(sums_by_class(faces, ~is_poor(faces)))
+    least = SAME_PERSON * faces.threshold
     for stray in np.flatnonzero(unlike_their_label(faces)).tolist():
         cosines = means @ rows[stray]
         cosines[faces.classes[stray]] = -1

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from srcli.answers import Answer, decide, in_order
+from srcli.answers import Answer, decide
 from srcli.arrays import WHITE, Flags, Floats, row_norms
-from srcli.io.loading import Unread
+from srcli.io.sources import Unread
 from srcli.matches import Workings
 from srcli.parallel import chunks, thread_map
 from srcli.recognizer import Recognizer
@@ -23,7 +23,7 @@ _PROBES_A_BATCH = 32
 _LEAST_WEIGHT = 1e-4
 
 
-class Witness(NamedTuple):
+class Contributor(NamedTuple):
     """A gallery sample that bears on a decision, by its weight in the code or by its distance."""
 
     id: str
@@ -48,7 +48,7 @@ class Explanation(Answer):
     recipe: str = field(repr=False)
     # The share of the probe that is judged to be damage, and the samples behind the decision.
     damaged: float | None = None
-    images: list[Witness] = field(default_factory=list, repr=False)
+    images: list[Contributor] = field(default_factory=list, repr=False)
     # Pictures from 0 to 1, at the working size, grey or in colour.
     picture: Floats | None = field(default=None, repr=False)
     mask: Flags | None = field(default=None, repr=False)
@@ -85,44 +85,37 @@ class Explanation(Answer):
         line = super().to_dict() | {"method": self.method}
         if self.error is not None:
             return line
-        images = [dict(zip(Witness._fields[:-1], each, strict=False)) for each in self.images]
+        images = [dict(zip(Contributor._fields[:-1], each, strict=False)) for each in self.images]
         return line | {"reason": self.reason, "damaged": self.damaged, "images": images}
 
 
 @dataclass
 class Explainer:
-    """Explains the answers of one method."""
+    """Explains the answers of one method, which has been fitted."""
 
     recognizer: Recognizer
     rejection: Rejection
     top: int
-
-    def __post_init__(self) -> None:
-        # Both are fitted here, once, and not by each thread.
-        self.recognizer.classifier  # noqa: B018
-        if self.rejection.far is not None:
-            self.recognizer.calibration  # noqa: B018
+    on_faces: bool
 
     def __call__(self, run: Samples | Unread) -> list[Explanation]:
         recipe, gallery = self.recognizer.recipe, self.recognizer.gallery
         named = partial(Explanation, method=str(recipe.method), recipe=str(recipe))
         if isinstance(run, Unread):
-            return [
-                named(**vars(each)) for each in in_order([run], (), None, gallery.kind == "faces")
-            ]
+            return [named(run.name, error=run.error, on_faces=self.on_faces)]
         matches, workings = self.recognizer.explain(run, self.top)
         answers = decide(self.recognizer, run, matches, self.rejection)
         explanations = []
         for at, (answer, own) in enumerate(zip(answers, workings, strict=True)):
             closest = gallery.classes[gallery.atom_order] == matches.best[at]
-            pictures = self._pictures(run.select(slice(at, at + 1)), own, closest)
+            pictures = self._pictures(run.one(at), own, closest)
             damage = pictures.get("mask", own.damage)
             explanations.append(
                 named(
                     **vars(answer),
                     **pictures,
                     damaged=None if damage is None else float(damage.mean()),
-                    images=_witnesses(own, gallery, self.top),
+                    images=_contributors(own, gallery, self.top),
                     code=own.code,
                     closest=closest,
                 )
@@ -130,7 +123,7 @@ class Explainer:
         return explanations
 
     def _pictures(self, probe: Samples, workings: Workings, closest: Flags) -> dict[str, Any]:
-        if probe.kind == "vectors":
+        if not probe.has("grey"):
             return {}
         mask = None if workings.damage is None else self._planes(workings.damage).mean(0) >= 0.5
         code, picture = workings.code, probe.shades(0)
@@ -141,11 +134,12 @@ class Explainer:
             code = code.clip(0) * closest
         if workings.recovered is not None:
             drawn = self._planes(workings.recovered)[0]
-        else:
-            assert code is not None
+        elif code is not None:
             drawn = self._mixture(code / self._lengths, "grey")
+        else:
+            return {"picture": picture, "mask": mask}
         recovered = _as_bright_as(probe.grey[0] / WHITE, drawn, mask)
-        if picture.ndim == 3 and code is not None and "colour" in self.recognizer.gallery.arrays:
+        if picture.ndim == 3 and code is not None and self.recognizer.gallery.has("colour"):
             recovered = self._tinted(recovered, np.abs(code) * closest)
         return {"picture": picture, "mask": mask, "recovered": recovered}
 
@@ -213,7 +207,7 @@ def _as_bright_as(probe: Floats, picture: Floats, damage: Flags | None) -> Float
     return scaled
 
 
-def _witnesses(workings: Workings, images: Samples, top: int) -> list[Witness]:
+def _contributors(workings: Workings, images: Samples, top: int) -> list[Contributor]:
     code, distances = workings.code, workings.distances
     if code is not None:
         heaviest = np.argsort(-np.abs(code), kind="stable")[:top]
@@ -224,13 +218,13 @@ def _witnesses(workings: Workings, images: Samples, top: int) -> list[Witness]:
         return []
     chosen = images.select(images.atom_order[atoms])
     return [
-        Witness(
+        Contributor(
             image_id,
             chosen.labels[place],
             chosen.sources[place],
             weight=None if code is None else float(code[atom]),
             distance=None if distances is None else float(distances[atom]),
-            picture=None if chosen.kind == "vectors" else chosen.shades(place),
+            picture=chosen.shades(place) if chosen.has("grey") else None,
         )
         for place, (atom, image_id) in enumerate(zip(atoms, chosen.ids, strict=True))
     ]

@@ -24,19 +24,19 @@ def near_neighbours(rows: Floats, count: int) -> Ints:
         return np.concatenate([near for near, _ in parts])
 
     def by_tree(seed: int) -> tuple[Ints, Floats]:
-        near, likeness = np.empty((len(rows), count), np.intp), np.empty((len(rows), count), "f")
+        near, products = np.empty((len(rows), count), np.intp), np.empty((len(rows), count), "f")
         for leaf in _leaves(rows, everyone, np.random.default_rng(seed)):
             own = rows[leaf]
-            places, likeness[leaf] = _best(own @ own.T, 0, count)
+            places, products[leaf] = _best(own @ own.T, 0, count)
             near[leaf] = leaf[places]
-        return near, likeness
+        return near, products
 
-    near, likeness = map(np.hstack, zip(*thread_map(by_tree, range(_TREES)), strict=True))
+    near, products = map(np.hstack, zip(*thread_map(by_tree, range(_TREES)), strict=True))
     # Those that several trees found must not be listed twice.
     order = near.argsort(axis=1)
-    near, likeness = (np.take_along_axis(each, order, 1) for each in (near, likeness))
-    likeness[:, 1:][near[:, 1:] == near[:, :-1]] = -np.inf
-    return np.take_along_axis(near, closest(-likeness, count), 1)
+    near, products = (np.take_along_axis(each, order, 1) for each in (near, products))
+    products[:, 1:][near[:, 1:] == near[:, :-1]] = -np.inf
+    return np.take_along_axis(near, closest(-products, count), 1)
 
 
 def _best(products: Floats, first: int, count: int) -> tuple[Ints, Floats]:

@@ -28,30 +28,34 @@ _BEYOND_DOUBT = 1e-4
 _OUT_OF_REACH = 0.9
 
 
-def notice_problems(recognizer: Recognizer) -> None:
-    """Name identities that cannot be told apart, and faces or crops that will not do."""
-    gallery, classifier = recognizer.gallery, recognizer.classifier
-    confused = list(recognizer.calibration.confused)
-    if isinstance(classifier, GradientVoting):
-        confused += _confused_crops(gallery, classifier)
-        if not confused:
-            _notice_unrecognised_crops(gallery, classifier)
+def notice_crops(recognizer: Recognizer) -> None:
+    """Crops have a second search for labels that are confused, and may not match at all."""
+    gallery, auto = recognizer.gallery, recognizer.classifier
+    assert isinstance(auto, GradientVoting)
+    confused = list(_confused_crops(gallery, auto))
+    if not (confused or recognizer.calibrate().confused):
+        _notice_unrecognised_crops(gallery, auto)
+    notice_calibration(recognizer, confused)
+
+
+def notice_calibration(recognizer: Recognizer, more_pairs: Iterable[tuple[int, int]] = ()) -> None:
+    """Name identities that cannot be told apart, and a threshold that few members will reach."""
+    gallery, calibration = recognizer.gallery, recognizer.calibrate()
+    confused = [*calibration.confused, *more_pairs]
     if pairs := dict.fromkeys(tuple(sorted(pair)) for pair in confused):
         named = [" and ".join(f"'{gallery.names[label]}'" for label in pair) for pair in pairs]
         reporting.notice(
             f"cannot tell apart {_some(named)}; look for a misfiled image or one identity under "
             "two labels"
         )
-    if (threshold := recognizer.calibration.tails[0].threshold(DEFAULT_FAR)) > _OUT_OF_REACH:
+    if (threshold := calibration.tails[0].threshold(DEFAULT_FAR)) > _OUT_OF_REACH:
         reporting.notice(
             f"identities pass for each other so well that the threshold is {threshold:.3f}, and "
             "will reject most members; look for one identity under two labels, or enroll more"
         )
-    if gallery.kind == "faces":
-        _notice_faces(gallery)
 
 
-def _notice_faces(faces: Samples) -> None:
+def notice_faces(faces: Samples) -> None:
     def named(which: Flags) -> str:
         return _some([faces.sources[place] for place in np.flatnonzero(which)])
 
@@ -103,12 +107,12 @@ def _nearest_to_others(index: Index) -> Ints:
     if len(index.counts) == 1:
         return np.zeros(0, np.intp)
     sketches, atoms = index.sketches.detail, evenly(len(index.classes), _SEARCHED)
-    nearest, likeness = np.zeros(len(atoms), np.intp), np.zeros(len(atoms))
+    nearest, cosines = np.zeros(len(atoms), np.intp), np.zeros(len(atoms))
     for run in chunks(len(atoms), 128):
         products = sketches[atoms[run]] @ sketches.T
         products[index.classes[atoms[run], None] == index.classes] = -1
-        nearest[run], likeness[run] = products.argmax(axis=1), products.max(axis=1)
-    order = np.argsort(-likeness)
+        nearest[run], cosines[run] = products.argmax(axis=1), products.max(axis=1)
+    order = np.argsort(-cosines)
     pairs = np.sort(index.classes[[atoms[order], nearest[order]]], axis=0)
     firsts = np.sort(np.unique(pairs, axis=1, return_index=True)[1])[:_SUSPECTS]
     return index.order[atoms[order[firsts]]]

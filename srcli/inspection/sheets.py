@@ -60,7 +60,7 @@ def probe_tiles(explanation: Explanation) -> list[Tile]:
     probe, recovered = (
         np.clip(p / white, 0, 1) for p in (explanation.picture, explanation.recovered)
     )
-    nearest = any(witness.distance is not None for witness in explanation.images)
+    nearest = any(contributor.distance is not None for contributor in explanation.images)
     tiles = [Tile(probe, ("Probe",)), Tile(recovered, ("Nearest" if nearest else "Recovered",))]
     if explanation.mask is not None:
         # In grey, since the mark would be lost on a picture of its own colour.
@@ -70,12 +70,15 @@ def probe_tiles(explanation: Explanation) -> list[Tile]:
     return tiles
 
 
-def witness_tiles(explanation: Explanation) -> list[Tile]:
+def contributor_tiles(explanation: Explanation) -> list[Tile]:
     """The gallery images behind a decision, each over its label and its weight or distance."""
     return [
-        Tile(brightened(witness.picture), (shortened(witness.label, 12), f"{witness.figure:.2f}"))
-        for witness in explanation.images
-        if witness.picture is not None
+        Tile(
+            brightened(contributor.picture),
+            (shortened(contributor.label, 12), f"{contributor.figure:.2f}"),
+        )
+        for contributor in explanation.images
+        if contributor.picture is not None
     ]
 
 
@@ -119,8 +122,8 @@ def basis_sheet(space: Space, frame: Size, columns: int) -> Sheet:
     """The first basis images, with zero as middle grey."""
     if not isinstance(space.features, Projection):
         raise SrcliError(
-            f"{space.features.name} features have no basis images; try eigen, fisher, laplacian "
-            "or random"
+            f"{space.features.name} features have no basis images",
+            "try eigen, fisher, laplacian or random",
         )
     basis = space.fitted["basis"][: _BASIS_ROWS * columns].reshape(-1, frame.height, frame.width)
     tiles = [

@@ -11,17 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from srcli import reporting
-from srcli.answers import Answer, by_file
+from srcli.answers import Answer, Answers
 from srcli.arrays import Ints
 from srcli.errors import SrcliError
 from srcli.io.exporting import free_name, write_picture
-from srcli.io.loading import Unread
+from srcli.io.sources import Unread
 from srcli.io.writing import whole_file
 from srcli.samples import Samples
 
 _REJECTED, _LONERS = "rejected", "loners"
-# Below this, a face may not be found again in its own crop.
-_LEAST_CLARITY = 0.75
 
 
 class Sorter:
@@ -29,8 +27,8 @@ class Sorter:
 
     def __init__(self, root: Path, known: Samples) -> None:
         _check_folder(root)
-        if known.kind == "vectors":
-            raise SrcliError("`into` copies pictures, and these are vectors; leave it out")
+        if not known.has("grey"):
+            raise SrcliError("`into` copies pictures, and these are vectors", "leave it out")
         self._root, self._copies = root, Counter[Path]()
         self._taken, self._folders = {_REJECTED}, dict[str | None, str]({None: _REJECTED})
         # Labels that differ only in case then get the same folders in every run.
@@ -42,7 +40,7 @@ class Sorter:
         places = (
             (run, at) for run in runs for at in range(1 if isinstance(run, Unread) else len(run))
         )
-        for of_file in by_file(answers):
+        for of_file in Answers(answers).by_file():
             faces = [(answer, next(places)) for answer in of_file]
             accepted = [face for face in faces if face[0].accepted]
             for answer, (run, at) in {f[0].label: f for f in accepted or faces[:1]}.values():
@@ -91,22 +89,17 @@ def check_room_for_groups(root: Path) -> None:
     """One number means different identities in two runs, whose folders must not mix."""
     _check_folder(root)
     if used := next((p for name in ("group-[0-9]*", _LONERS) for p in root.glob(name)), None):
-        raise SrcliError(f"{used}: exists already; give `into` a new folder")
+        raise SrcliError(f"{used}: exists already", "give `into` a new folder")
 
 
 def sort_groups(sorter: Sorter, samples: Samples, numbers: Ints) -> None:
     """Each loner, number 0, gets a folder too, so that they never enroll as one identity."""
-    unclear = np.less(samples.arrays.get("clarity", np.ones(len(samples))), _LEAST_CLARITY)
-    if unclear.any():
-        reporting.notice(
-            f"{unclear.sum():,} of the faces are too unclear to enroll, and not copied"
-        )
-    shown, digits = np.flatnonzero(~samples.blank() & ~unclear).tolist(), len(str(numbers.max()))
+    shown, digits = np.flatnonzero(~samples.blank()).tolist(), len(str(numbers.max()))
     loners = (f"{_LONERS}/loner-{number}" for number in count(1))
     with reporting.progress("Copying", len(shown)) as advance:
         for index in shown:
             folder = f"group-{numbers[index]:0{digits}}" if numbers[index] else next(loners)
-            if samples.kind == "images" and (source := Path(samples.sources[index])).is_file():
+            if not samples.has("box") and (source := Path(samples.sources[index])).is_file():
                 sorter.copy(source, folder)
             else:
                 sorter.draw(samples, index, folder)
@@ -117,4 +110,4 @@ def _check_folder(root: Path) -> None:
     """Fail before the work, and not after it."""
     nearest = next(place for place in (root, *root.absolute().parents) if os.path.lexists(place))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise SrcliError(f"{nearest}: is no folder that can be written in; give `into` another")
+        raise SrcliError(f"{nearest}: is no folder that can be written in", "give `into` another")

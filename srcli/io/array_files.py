@@ -1,6 +1,7 @@
 """The named arrays in a NumPy or MATLAB file, each with the axes that its own program shows."""
 
 import math
+import os
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from srcli.errors import SrcliError
+from srcli.io.files import File
 
 MAX_ARRAY_VALUES = 1_000_000_000
 
@@ -21,12 +23,12 @@ _UNUSABLE: NDArray[Any] = np.array(None)
 _NAME = re.compile(r"(.*\.(?:mat|np[yz]))(?::([\w., ]+))?", re.IGNORECASE | re.DOTALL)
 
 
-def is_array_file(path: Path) -> bool:
+def is_array_file(path: File) -> bool:
     match = _NAME.fullmatch(path.name)
-    return bool(match and not (match[2] and path.exists()))
+    return bool(match and not (match[2] and os.path.exists(str(path))))
 
 
-def is_table(path: Path) -> bool:
+def is_table(path: File) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
@@ -35,17 +37,19 @@ def is_data_file(path: Path) -> bool:
     return is_array_file(path) or is_table(path)
 
 
-def file_and_part(path: Path) -> tuple[Path, str | None]:
+def file_and_part(path: File) -> tuple[File, str | None]:
     """`faces.mat:train` names some of the variables in faces.mat."""
     match = _NAME.fullmatch(path.name) if is_array_file(path) else None
-    return (path.with_name(match[1]), match[2]) if match else (path, None)
+    return (
+        (path.with_name(match[1]), match[2]) if match and isinstance(path, Path) else (path, None)
+    )
 
 
-def is_matlab(path: Path) -> bool:
+def is_matlab(path: File) -> bool:
     return path.suffix.lower() == ".mat"
 
 
-def read_variables(path: Path) -> Variables:
+def read_variables(path: File) -> Variables:
     """Every variable, without its axes of length 1. A struct's fields are named `struct.field`."""
     with path.open("rb") as file:
         start = file.read(6)
@@ -55,16 +59,21 @@ def read_variables(path: Path) -> Variables:
         if is_matlab(path):
             contents = _matlab(file)
         elif start == np.lib.format.MAGIC_PREFIX:
-            contents = _numpy({path.stem: file})
+            contents = _numpy({Path(path.name).stem: file})
         else:
             with zipfile.ZipFile(file) as archive:
                 names = [name for name in archive.namelist() if name.endswith(".npy")]
                 contents = _numpy({name[:-4]: archive.open(name) for name in names})
     if {"format", "shape", "data"} < contents.keys():
-        from scipy.sparse import load_npz
-
-        contents = {path.stem: load_npz(path)}
+        contents = {Path(path.name).stem: _sparse(path)}
     return dict(_flattened(contents))
+
+
+def _sparse(path: File) -> Any:
+    from scipy.sparse import load_npz
+
+    with path.open("rb") as file:
+        return load_npz(file)
 
 
 def dense(value: Any) -> NDArray[Any]:
@@ -78,7 +87,7 @@ def dense(value: Any) -> NDArray[Any]:
 def _check_size(shapes: Iterable[tuple[int, ...]]) -> None:
     if (count := sum(map(math.prod, shapes))) > MAX_ARRAY_VALUES:
         raise SrcliError(
-            f"file holds {count:,} values, past the limit of {MAX_ARRAY_VALUES:,}; split it"
+            f"file holds {count:,} values, past the limit of {MAX_ARRAY_VALUES:,}", "split it"
         )
 
 
@@ -185,7 +194,7 @@ def _matlab_hdf5(file: IO[bytes]) -> dict[str, Any]:
             matrix.check_format()
             return matrix
         if node.external or node.is_virtual:
-            raise SrcliError(f"variable {node.name[1:]} points to another file; save its values")
+            raise SrcliError(f"variable {node.name[1:]} points to another file", "save its values")
         total += node.size
         _check_size([(total,)])
         values = np.asarray(node[()]).T

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from srcli.arrays import unit_rows
 from srcli.errors import SrcliError
 from srcli.io.options import ReadOptions
 from srcli.vision.geometry import Size, check_image_size
@@ -21,6 +22,9 @@ Origin = Literal["numpy", "matlab", "piece", "matlab piece"]
 _SCRAMBLED = 1.5
 # In a picture, neighbours differ at most this much as often as pixels far apart.
 _COHERENT = 0.8
+# The cosine between the grain of two channels: that which nearly all colour pictures reach, and
+# that which two grey pictures hardly do. The first serves where colour is expected.
+_LIKE_GRAIN, _SAME_GRAIN = 0.7, 0.94
 _LEAST_SIDE, _USUAL_SIDE, _MOST_OBLONG = 5, 12, 4
 _ROWS_TO_JUDGE_BY, _VALUES_TO_JUDGE_BY = 64, 128
 
@@ -31,7 +35,9 @@ def as_stack(
     """A view of `array` as a stack. `count` is the number of labels, if there are any."""
     if array.dtype.kind not in "buif" or not array.size or not array.ndim:
         raise SrcliError(f"an array of {dimensions(array)} {array.dtype} holds no samples")
-    if (array.ndim == 1 and not options.sample_axis) or (
+    if count in (None, 1) and options.sample_axis is None and _is_channels_first(array, options):
+        stack = np.moveaxis(array, 0, -1)[None]
+    elif (array.ndim == 1 and not options.sample_axis) or (
         count in (None, 1) and _is_one_picture(array, count, origin, options)
     ):
         stack = array[None]
@@ -93,6 +99,16 @@ def _wants_pictures(options: ReadOptions) -> bool:
     return any(given) or options.faces
 
 
+def _is_channels_first(array: NDArray[Any], options: ReadOptions) -> bool:
+    """Whether three planes are the colours of one picture, as in PyTorch, or three pictures."""
+    if array.ndim != 3 or len(array) != 3 or min(array.shape[1:]) < _LEAST_SIDE:
+        return False
+    # The channels of a picture share even their grain.
+    grain = np.diff(np.diff(array[:, :512, :512].astype(float)), axis=1).reshape(3, -1)
+    alike = np.vecdot(unit_rows(grain), np.roll(unit_rows(grain), 1, axis=0)).max()
+    return bool(options.channels or alike > (_LIKE_GRAIN if options.coloured else _SAME_GRAIN))
+
+
 def _is_one_picture(
     array: NDArray[Any], count: int | None, origin: Origin, options: ReadOptions
 ) -> bool:
@@ -126,8 +142,9 @@ def _sample_axis(
     if options.sample_axis is not None:
         if options.sample_axis not in axes or array.ndim == 1:
             raise SrcliError(
-                f"`sample_axis` {options.sample_axis} does not fit an array of {dimensions(array)}"
-                f"{f' with {count:,} labels' if count else ''}; give {_either(axes)}"
+                f"`sample_axis` {options.sample_axis} does not fit an array of "
+                f"{dimensions(array)}{f' with {count:,} labels' if count else ''}",
+                f"give {_either(axes)}",
             )
         return options.sample_axis
     if origin == "piece" and axes[0] == 0:
@@ -146,8 +163,8 @@ def _sample_axis(
     if count is None and array.ndim > 2 and array.shape[2:] != (3,):
         return axes[-1] if "matlab" in origin else axes[0]
     raise SrcliError(
-        f"an array of {dimensions(array)} could list its samples along axis {_either(axes)}; "
-        "say which with `sample_axis` (0 is one sample a row), or give `image_shape` WxH"
+        f"an array of {dimensions(array)} could list its samples along axis {_either(axes)}",
+        "say which with `sample_axis` (0 is one sample a row), or give `image_shape` WxH",
     )
 
 
@@ -191,8 +208,8 @@ def _with_channels(stack: NDArray[Any], options: ReadOptions) -> NDArray[Any]:
         stack = np.moveaxis(stack, 1, -1)
     if stack.shape[3:] not in ((1,), (3,), (4,)):
         raise SrcliError(
-            f"{found} is not a stack of grey or RGB images; reshape it, or give `label_axis` "
-            "if one axis lists the identities"
+            f"{found} is not a stack of grey or RGB images",
+            "reshape it, or give `label_axis` if one axis lists the identities",
         )
     shape = Size(stack.shape[2], stack.shape[1])
     for option, given in {
@@ -215,8 +232,9 @@ def _are_vectors(rows: NDArray[Any], matlab: bool, options: ReadOptions) -> bool
     if line := _line_length(rows):
         shape = Size(length // line, line) if matlab else Size(line, length // line)
         raise SrcliError(
-            f"its samples of {length:,} values look like flattened pictures; give their shape, "
-            f"such as `image_shape` {shape}, or `vectors` to keep them as they are"
+            f"its samples of {length:,} values look like flattened pictures",
+            f"give their shape, such as `image_shape` {shape}, or `vectors` to keep them as they "
+            "are",
         )
     return not _are_square_bytes(rows)
 
@@ -236,7 +254,7 @@ def _are_square_bytes(rows: NDArray[Any]) -> bool:
 def _checked_vectors(rows: NDArray[Any], options: ReadOptions) -> NDArray[Any]:
     for name in ("image_shape", "pixel_order", "size", "crop"):
         if getattr(options, name):
-            raise SrcliError(f"`{name}` is for pictures, and these are vectors; leave it out")
+            raise SrcliError(f"`{name}` is for pictures, and these are vectors", "leave it out")
     if options.length not in (None, rows.shape[1]):
         raise SrcliError(
             f"its vectors have {rows.shape[1]:,} values, and the gallery's have {options.length:,}"
@@ -300,8 +318,9 @@ def _unflattened(rows: NDArray[Any], matlab: bool, options: ReadOptions) -> NDAr
     usual, other = ("columns", "rows") if matlab else ("rows", "columns")
     if min(shape) > 1 and _roughness(stacks[usual]) > _SCRAMBLED * _roughness(stacks[other]):
         raise SrcliError(
-            f"as {shape} stored in {usual}, the images look scrambled; give `pixel_order` {other} "
-            f"or `image_shape` {shape.height}x{shape.width}, or `pixel_order` {usual} to insist"
+            f"as {shape} stored in {usual}, the images look scrambled",
+            f"give `pixel_order` {other} or `image_shape` {shape.height}x{shape.width}, or "
+            f"`pixel_order` {usual} to insist",
         )
     return stacks[usual]
 
@@ -314,8 +333,8 @@ def _image_shape(length: int, options: ReadOptions) -> Size:
     problem = f"does not fit {options.image_shape}" if options.image_shape else "is not a square"
     width = next(width for width in range(side, 0, -1) if length % width == 0)
     raise SrcliError(
-        f"each image has {length:,} values, which {problem}; give its shape, width first, "
-        f"such as `image_shape` {width}x{length // width}"
+        f"each image has {length:,} values, which {problem}",
+        f"give its shape, width first, such as `image_shape` {width}x{length // width}",
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,12 +22,13 @@ from srcli.io.array_files import (
     read_variables,
 )
 from srcli.io.array_layout import Origin, as_stack, as_stacks, dimensions, listing_axes
+from srcli.io.files import File, MemoryFile
 from srcli.io.folders import storable
 from srcli.io.formats import starts_like_image
 from srcli.io.images import blaming, picture_of
 from srcli.io.levels import Picture
 from srcli.io.options import ReadOptions
-from srcli.io.tables import read_vector_table
+from srcli.io.vector_tables import read_vector_table
 
 # A variable of this name holds vectors, however like pictures they look.
 VECTORS = "vectors"
@@ -47,8 +48,14 @@ _SIDES = {
 
 # Pictures, or a matrix of vectors.
 Stack = Picture | NDArray[Any]
-# All the samples, and a label for each if there are any.
-Contents = tuple[list[Stack], list[str] | None]
+
+
+class Contents(NamedTuple):
+    """All the samples of a source, a label for each if there are any, and a table's headings."""
+
+    stacks: list[Stack]
+    labels: list[str] | None
+    headings: tuple[str, ...] | None = None
 
 
 def read(
@@ -57,21 +64,24 @@ def read(
     """An array file, a table, a PIL image or anything like an array. `labels` replace its own."""
     if hasattr(source, "getexif"):
         values, white, luma = picture_of(source)
-        return [Picture(values[None], white, None if luma is None else luma[None])], None
-    if not isinstance(source, Path):
-        return _contents(dense(source), labels, "piece", options)
+        return Contents([Picture(values[None], white, None if luma is None else luma[None])], None)
+    if not isinstance(source, Path | MemoryFile):
+        # A data frame has headings.
+        headings = tuple(map(str, getattr(source, "columns", ()))) or None
+        return _contents(dense(source), labels, "piece", options)._replace(headings=headings)
     file, part = file_and_part(source)
     with blaming(file):
         if is_array_file(file):
             return _from_file(file, part or options.variables, options, need_labels, labels)
         if starts_like_image(file):
             raise SrcliError("this is a picture, and vectors are wanted")
-        vectors, own = read_vector_table(file, options, need_labels)
-        return _contents(vectors, np.array(own, object) if own else labels, "piece", options)
+        vectors, own, headings = read_vector_table(file, options, need_labels)
+        labels = np.array(own, object) if own else labels
+        return _contents(vectors, labels, "piece", options)._replace(headings=headings)
 
 
 def _from_file(
-    file: Path, named: str | None, options: ReadOptions, needed: bool, labels: NDArray[Any] | None
+    file: File, named: str | None, options: ReadOptions, needed: bool, labels: NDArray[Any] | None
 ) -> Contents:
     variables = read_variables(file)
     names = _choose(variables, named, file)
@@ -81,13 +91,13 @@ def _from_file(
     if names[0] == VECTORS and variables[VECTORS].ndim < 3 and not options.size:
         options = replace(options, vectors=not options.image_shape)
     origin: Origin = "matlab" if is_matlab(file) else "numpy"
-    stacks, texts = _contents(variables[names[0]], labels, origin, options)
-    if needed and texts is None:
+    contents = _contents(variables[names[0]], labels, origin, options)
+    if needed and contents.labels is None:
         raise _unlabelled(variables, names[0], origin, options)
     if len(variables) > 2 and not named:
         taken = " and ".join(names[: 1 + needed])
         reporting.notice(f"{file}: took {taken} of {len(variables)} variables; see `variables`")
-    return stacks, texts
+    return contents
 
 
 def read_label_array(path: Path) -> NDArray[Any]:
@@ -98,8 +108,8 @@ def read_label_array(path: Path) -> NDArray[Any]:
         names = [name for name in _named(variables, part) if _holds_labels(variables[name])]
         if len(names := _usual(names, _LABEL_NAMES)) != 1:
             raise SrcliError(
-                f"cannot tell which variable holds the labels; it has {_listed(variables)}; "
-                f"name one, as in {file.name}:NAME"
+                "cannot tell which variable holds the labels",
+                f"it has {_listed(variables)}; name one, as in {file.name}:NAME",
             )
     return variables[names[0]]
 
@@ -112,7 +122,7 @@ def label_texts(labels: NDArray[Any], counts: Sequence[int], matlab: bool = Fals
         labels = labels.argmax(axis) + matlab
     texts = list(map(cache(_text), labels.ravel("F" if matlab else "C").tolist()))
     if not all(texts):
-        raise SrcliError(f"sample {texts.index('') + 1} has an empty label; give it one")
+        raise SrcliError(f"sample {texts.index('') + 1} has an empty label", "give it one")
     return texts
 
 
@@ -140,14 +150,14 @@ def _contents(
         places = list(range(len(stacks)))
     else:
         stack = as_stack(array, None if texts is None else len(texts), origin, options)
-        return _levelled([stack]), texts
+        return Contents(_levelled([stack], options), texts)
     if texts is None and options.label_axis is not None:
         texts = [str(place + matlab) for place in range(max(places) + 1)]
     if texts is not None and len(texts) != (count := sum(map(len, stacks))):
         if len(texts) != max(places) + 1:
             raise SrcliError(f"{len(texts):,} labels do not fit its {count:,} samples")
         texts = [texts[place] for place, stack in zip(places, stacks, strict=True) for _ in stack]
-    return _levelled(stacks), texts
+    return Contents(_levelled(stacks, options), texts)
 
 
 def _slices(
@@ -159,11 +169,12 @@ def _slices(
         within = sum(both) - axis
     if within is None and matlab and slices[0].shape[2:] == (3,):
         raise SrcliError(
-            "each identity could have three pictures or one in colour; give `sample_axis` "
-            f"{2 + (axis < 3)} for three, or else `labels` in place of `label_axis`"
+            "each identity could have three pictures or one in colour",
+            f"give `sample_axis` {2 + (axis < 3)} for three, or else `labels` in place of "
+            "`label_axis`",
         )
     if within == axis:
-        raise SrcliError("`sample_axis` and `label_axis` are the same; give two axes")
+        raise SrcliError("`sample_axis` and `label_axis` are the same", "give two axes")
     within = within and within - (within > axis)
     return as_stacks(slices, matlab, replace(options, sample_axis=within))
 
@@ -184,17 +195,24 @@ def _identity_axis(
     axes = axes[::-1] if origin == "matlab" else axes
     if len(fitting := [axis for axis in axes if array.shape[axis] == count]) > 1:
         raise SrcliError(
-            f"its {count} labels fit two axes of {dimensions(array)}; give `label_axis` "
-            f"{fitting[0]} or `label_axis` {fitting[1]}"
+            f"its {count} labels fit two axes of {dimensions(array)}",
+            f"give `label_axis` {fitting[0]} or `label_axis` {fitting[1]}",
         )
     return next(iter(fitting or axes), None)
 
 
-def _levelled(stacks: list[NDArray[Any]]) -> list[Stack]:
+def _levelled(stacks: list[NDArray[Any]], options: ReadOptions) -> list[Stack]:
     """Pictures of one shape share their range of values."""
     if len(stacks) > 1 and len({stack.shape[1:] for stack in stacks}) == 1:
         stacks = [np.concatenate(stacks)]
-    return [stack if stack.ndim == 2 else Picture.of_stack(stack) for stack in stacks]
+    return [s if s.ndim == 2 else Picture.of_stack(_in_rgb(s, options)) for s in stacks]
+
+
+def _in_rgb(stack: NDArray[Any], options: ReadOptions) -> NDArray[Any]:
+    if options.channels != "bgr" or stack.shape[-1] < 3:
+        return stack
+    # Opacity stays last.
+    return stack[..., ::-1] if stack.shape[-1] == 3 else stack[..., [2, 1, 0, 3]]
 
 
 def _one_hot_axis(labels: NDArray[Any], lengths: Sequence[int] = ()) -> int | None:
@@ -215,17 +233,14 @@ def _named(variables: Variables, named: str | None) -> list[str]:
     if named in variables:
         return [named]
     fields = [name for name in variables if name.startswith(f"{named}.")]
-    found = fields or [name for name in variables if _side(name) == named.lower()]
-    if not found and named == "train" and any(map(_side, variables)):  # X beside X_test.
-        return [name for name in variables if not _side(name)]
-    return found or [name for name in variables if named in name.split("_")]
+    return fields or [name for name in variables if _side(name) == named.lower()]
 
 
 def _side(name: str) -> str | None:
     return next((side for side, pattern in _SIDES.items() if pattern.search(name)), None)
 
 
-def _choose(variables: Variables, named: str | None, file: Path) -> list[str]:
+def _choose(variables: Variables, named: str | None, file: File) -> list[str]:
     """The name of the samples, and that of the labels if it was given."""
     first, *rest = [name.strip() for name in (named or "").split(",")]
     names = _named(variables, first)
@@ -237,15 +252,13 @@ def _choose(variables: Variables, named: str | None, file: Path) -> list[str]:
     grids = {variables[name].shape for name in names if variables[name].dtype == object}
     names = [n for n in names if variables[n].dtype == object or variables[n].shape not in grids]
     names = _usual(names, _SAMPLE_NAMES)
-    # scikit-learn's sets hold their images twice, as pictures and flattened.
-    if {"images", "data"} == set(names) and variables["images"].size == variables["data"].size:
-        names = ["images"]
     if len(names) == 1:
         return names + rest
     if sorted(str(_side(name)) for name in names) == sorted(_SIDES):
         raise SrcliError(
-            f"it has a training and a test side ({_listed(variables)}); name one, as "
-            f"{file}:train or {file}:test; srcli evaluate takes the second as `probes`"
+            f"it has a training and a test side ({_listed(variables)})",
+            f"name one, as {file}:train or {file}:test; srcli evaluate takes the second as "
+            "`probes`",
         )
     raise _refusal("cannot tell which variable holds the samples", variables)
 
@@ -265,8 +278,8 @@ def _choose_labels(variables: Variables, names: list[str], needed: bool) -> list
     fitting = [name for name in fitting if not _NOT_LABELS.fullmatch(name.rpartition(".")[2])]
     # The other side's labels are never these, even where the two are of one length.
     fitting = [name for name in fitting if {_side(name), _side(names[0])} != set(_SIDES)]
-    for kin in (lambda name: name.rpartition(".")[0], _side):
-        fitting = [name for name in fitting if kin(name) == kin(names[0])] or fitting
+    for origin_of in (lambda name: name.rpartition(".")[0], _side):
+        fitting = [name for name in fitting if origin_of(name) == origin_of(names[0])] or fitting
     if len(fitting := _usual(fitting, _LABEL_NAMES)) > 1 and needed:
         raise _refusal("cannot tell which variable holds the labels", variables)
     return fitting if len(fitting) == 1 else []
@@ -323,7 +336,7 @@ def _unlabelled(
 
 def _refusal(problem: str, variables: Variables) -> SrcliError:
     found = _listed(variables)
-    return SrcliError(f"{problem}; it has {found}; choose with `variables` SAMPLES,LABELS")
+    return SrcliError(f"{problem}", f"it has {found}; choose with `variables` SAMPLES,LABELS")
 
 
 def _listed(variables: Variables) -> str:

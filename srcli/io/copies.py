@@ -6,23 +6,26 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict, Unpack, overload
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from srcli import parallel, reporting
-from srcli.errors import SrcliError
+from srcli.errors import SrcliError, UnreadableError
 from srcli.io import arrays
+from srcli.io.files import MemoryFile, PathLike, Source, Sources, as_path, as_sources, not_found
 from srcli.io.folders import FoundFile, find_images, folded
 from srcli.io.formats import SUFFIXES
 from srcli.io.images import note_unread_pages, plain, read_first_page, read_full
 from srcli.io.levels import Picture
-from srcli.io.options import PathLike, ReadOptions, Source, Sources, as_path, as_sources
+from srcli.io.options import ReadOptions
 from srcli.io.writing import LOSSLESS, write_image
+from srcli.keywords import Only, with_keywords
 from srcli.vision.corruption import Corruption, rng_for
 from srcli.vision.damage import Damaged, Pixels
 from srcli.vision.geometry import Size
 from srcli.vision.resampling import resize_picture
+from srcli.workers import Jobs
 
 
 class Copy(NamedTuple):
@@ -34,56 +37,70 @@ class Copy(NamedTuple):
     error: str | None = None
 
 
-class _Options(TypedDict, total=False):
-    masks: PathLike | None
-    occluder: Source | None
-    size: str | tuple[int, int] | None
-    exclude: str | Sequence[str] | None
-    overwrite: bool
-    seed: int
-    jobs: int | None
+CorruptReading = Annotated[ReadOptions, Only("size", "exclude")]
 
 
-@overload
-def corrupt(corruption: str, source: Sources, **options: Unpack[_Options]) -> list[Damaged]: ...
-@overload
+@with_keywords
 def corrupt(
-    corruption: str, source: Sources, dest: PathLike, **options: Unpack[_Options]
-) -> list[Copy]: ...
-def corrupt(
-    corruption: str, source: Sources, dest: PathLike | None = None, **options: Unpack[_Options]
-) -> list[Damaged] | list[Copy]:
-    """Damage each picture, and return it with its mask; or write copies of files in `dest`.
+    corruption: str,
+    source: Sources,
+    dest: PathLike | None = None,
+    *,
+    masks: PathLike | None = None,
+    occluder: Source | None = None,
+    overwrite: bool = False,
+    seed: int = 0,
+    reading: CorruptReading,
+    work: Jobs,
+) -> list[Any]:
+    """Damage pictures, in memory or as copies of their files.
 
-    With `dest`, a file that cannot be read gets an `error`, and the rest go on.
+    Parameters
+    ----------
+    corruption : str
+        KIND:AMOUNT[:key=value...], chained with +, such as block:0.3+pixels:0.1.
+    source : path, bytes, file, array, or a list of them
+        The pictures. With `size`, they are stretched before they are damaged.
+    dest : path, optional
+        A folder for lossless copies, or a file for one. A file that cannot be read gets an `error`.
+    masks : path, optional
+        With `dest`, where to write the true masks, in which white is damage.
+    occluder : path or array, optional
+        A picture to fill blocks with.
+    overwrite : bool, default=False
+        Replace files in `dest`; never the source.
+    seed : int, default=0
+        With a picture's name, it decides the damage.
+
+    Returns
+    -------
+    list
+        For each picture, the damaged `image` and its `mask`; with `dest`, their paths.
     """
-    if unknown := options.keys() - _Options.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
-    reading = ReadOptions.parse(size=options.get("size"), exclude=options.get("exclude"))
-    sources, masks, occluder = as_sources(source), options.get("masks"), options.get("occluder")
+    sources = as_sources(source)
     occluders = [] if occluder is None else as_sources([occluder])
     parsed = Corruption.parse(
         corruption, *(pixels for _, pixels in islice(_pictures(occluders), 1))
     )
     if occluders and not parsed.takes_occluder:
         raise SrcliError(
-            f"`occluder` would not show in '{corruption}'; add a block with no other fill"
+            f"`occluder` would not show in '{corruption}'", "add a block with no other fill"
         )
-    damage = _Damage(parsed, reading.size, options.get("seed", 0), occluders)
+    damage = _Damage(parsed, reading.size, seed, occluders)
     if dest is None:
         if masks is not None:
-            raise SrcliError("`masks` needs a destination; without one, each result has its mask")
+            raise SrcliError("`masks` needs a destination", "without one, each result has its mask")
         return [damage.apply(pixels, name) for name, pixels in _pictures(sources, reading.exclude)]
     paths = [each for each in sources if isinstance(each, Path)]
     if len(paths) < len(sources):
-        raise SrcliError("arrays are damaged in memory; leave out the destination")
+        raise SrcliError("arrays are damaged in memory", "leave out the destination")
     alone = isinstance(source, str | os.PathLike)
     files = _below(paths[0], reading.exclude) if alone else _listed(paths, reading.exclude)
     folders = [path for path in paths if path.is_dir()]
     copies = _plan(files, folders, as_path(dest), None if masks is None else as_path(masks))
     inputs = folders + [each for each in occluders if isinstance(each, Path)]
-    _make_room(copies, inputs, overwrite=options.get("overwrite", False))
-    with parallel.using(options.get("jobs")):
+    _make_room(copies, inputs, overwrite=overwrite)
+    with parallel.using(work.jobs):
         return _write_all(damage, copies)
 
 
@@ -132,8 +149,11 @@ def _pictures(sources: Sequence[Any], exclude: Sequence[str] = ()) -> Iterator[t
             for file in _below(source, exclude):
                 yield file.relative.as_posix(), read_full(file.path)
             continue
+        if isinstance(source, MemoryFile):
+            yield Path(source.name).name, read_full(source)
+            continue
         # Any size says that pictures are meant.
-        [stack], _ = arrays.read(source, ReadOptions(size=Size(0, 0)), need_labels=False)
+        [stack] = arrays.read(source, ReadOptions(size=Size(0, 0)), need_labels=False).stacks
         assert isinstance(stack, Picture)
         for values in stack.values:
             yield f"array#{(count := count + 1)}", plain(Picture(values, stack.white).full_range())
@@ -142,13 +162,13 @@ def _pictures(sources: Sequence[Any], exclude: Sequence[str] = ()) -> Iterator[t
 def _below(source: Path, exclude: Sequence[str]) -> list[FoundFile]:
     """One file, or the images below a folder."""
     if not source.exists():
-        raise SrcliError(f"{source}: no such file or folder")
+        raise UnreadableError(source, not_found(source))
     return _found([source], exclude)
 
 
 def _listed(paths: Sequence[Path], exclude: Sequence[str]) -> list[FoundFile]:
     """Files from anywhere, named from far enough up that each keeps its folder: its label."""
-    found = {Path(os.path.abspath(file.path)): file.path for file in _found(paths, exclude)}
+    found = {Path(os.path.abspath(str(file.path))): file.path for file in _found(paths, exclude)}
     root = os.path.commonpath([whole.parent.parent for whole in found])
     return [FoundFile(path, whole.relative_to(root)) for whole, path in found.items()]
 
@@ -156,7 +176,7 @@ def _listed(paths: Sequence[Path], exclude: Sequence[str]) -> list[FoundFile]:
 def _found(paths: Sequence[Path], exclude: Sequence[str]) -> list[FoundFile]:
     if not (files := list(find_images(paths, exclude))):
         raise SrcliError(
-            f"{paths[0] if paths else 'source'}: no images found; check the path and `exclude`"
+            f"{paths[0] if paths else 'source'}: no images found", "check the path and `exclude`"
         )
     return files
 
@@ -168,7 +188,7 @@ def _plan(
     images = _places(files, bool(folders), dest, LOSSLESS)
     mask_paths = _places(files, bool(folders), masks, [".png"]) if masks else [None] * len(images)
     return {
-        file.path: Copy(file.relative.as_posix(), image, mask)
+        Path(str(file.path)): Copy(file.relative.as_posix(), image, mask)
         for file, image, mask in zip(files, images, mask_paths, strict=True)
     }
 
@@ -178,7 +198,7 @@ def _places(files: list[FoundFile], tree: bool, dest: Path, endings: Collection[
     if tree or len(files) > 1 or dest.is_dir() or dest.suffix.lower() not in SUFFIXES:
         return [dest / name for name in _names([file.relative for file in files], endings)]
     if dest.suffix.lower() not in LOSSLESS:
-        raise SrcliError(f"{dest}: copies are lossless; write to {dest.with_suffix('.png')}")
+        raise SrcliError(f"{dest}: copies are lossless", f"write to {dest.with_suffix('.png')}")
     return [dest]
 
 
@@ -217,9 +237,9 @@ def _make_room(copies: Mapping[Path, Copy], sources: Sequence[Path], *, overwrit
     trees = {source.resolve(): source for source in sources}
     for folder, real in folders.items():
         if source := next((trees[tree] for tree in (real, *real.parents) if tree in trees), None):
-            raise SrcliError(f"{Path(folder)}: lies in the source {source}; write outside it")
+            raise SrcliError(f"{Path(folder)}: lies in the source {source}", "write outside it")
     if len({(folders[folder], name) for folder, name in places}) < len(targets):
-        raise SrcliError("masks would take the place of the copies; give `masks` another place")
+        raise SrcliError("masks would take the place of the copies", "give `masks` another place")
     refuse_losses(targets, [*copies, *sources], overwrite)
     for real in folders.values():
         real.mkdir(parents=True, exist_ok=True)
@@ -232,9 +252,11 @@ def refuse_losses(targets: Sequence[Path], inputs: Sequence[Path], overwrite: bo
     protected = {_identity(path) for path in inputs if path.exists()}
     for path in existing:
         if path.exists() and _identity(path) in protected:
-            raise SrcliError(f"{path}: this is an input, which is never replaced; write elsewhere")
+            raise SrcliError(
+                f"{path}: this is an input, which is never replaced", "write elsewhere"
+            )
     if not overwrite:
-        raise SrcliError(f"{existing[0]}: exists already; write elsewhere, or pass `overwrite`")
+        raise SrcliError(f"{existing[0]}: exists already", "write elsewhere, or pass `overwrite`")
 
 
 def _identity(path: Path) -> tuple[int, int]:

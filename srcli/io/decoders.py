@@ -290,7 +290,7 @@ def _tiff_picture(page: Any) -> Picture:
         picture = picture.without_inks()
     extra = page.extrasamples[:1] or ((2,) if samples.dtype == np.uint8 else ())
     if samples.shape[-1] > count and extra in ((1,), (2,)):
-        return picture.on_backdrop(samples[..., count : count + 1], premultiplied=extra == (1,))
+        return picture.on_background(samples[..., count : count + 1], premultiplied=extra == (1,))
     return picture
 
 

@@ -28,11 +28,11 @@ LIST_NAME, VECTORS_NAME = "labels.csv", "vectors.npz"
 def export_samples(samples: Samples, folder: Path) -> list[str]:
     """Write label/source.png, or vectors.npz, in an empty `folder`. Return the files' names."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise SrcliError(f"{folder}: exists, and is not an empty folder; name a new one")
+        raise SrcliError(f"{folder}: exists, and is not an empty folder", "name a new one")
     folder.mkdir(_OWNER_ONLY, parents=True, exist_ok=True)
-    if samples.kind == "vectors":
+    if samples.has("vector"):
         with whole_file(folder / VECTORS_NAME, [samples]) as file:
-            np.savez(file, vectors=samples.arrays["vector"], labels=np.array(samples.labels))
+            np.savez(file, vectors=samples.vector, labels=np.array(samples.labels))
         return [VECTORS_NAME]
     taken = {folded(LIST_NAME)}
     places = {label: free_name(label, "", taken) for label in samples.names}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from srcli import reporting
 from srcli.errors import SrcliError
 from srcli.io import formats
+from srcli.io.files import File
 
 # Clutter that can hold real image data: thumbnails, rejected shots, backups, camera raw files.
 _CLUTTER_FOLDER = re.compile(
@@ -26,7 +27,7 @@ _DIGITS = re.compile(r"(\d+)")
 
 
 class FoundFile(NamedTuple):
-    path: Path
+    path: File
     # Below the folder that was named; the bare name for a file that was named itself.
     relative: Path
 
@@ -121,7 +122,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
             return sorted(entries, key=lambda entry: natural_key(entry.name))
     except OSError as error:
         raise SrcliError(
-            f"{folder}: cannot list this folder ({error.strerror}); leave it out with `exclude`"
+            f"{folder}: cannot list this folder ({error.strerror})", "leave it out with `exclude`"
         ) from error
 
 

@@ -1,7 +1,9 @@
 """The image formats that are read, and how to tell a file of each."""
 
 import re
-from pathlib import Path
+
+from srcli.errors import SrcliError
+from srcli.io.files import File
 
 SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".webp", ".tif", ".tiff"}
@@ -11,7 +13,7 @@ _VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg", ".mts"}
     | {".m2ts", ".flv", ".ogv"}
 )
-NAMES = "PNG, JPEG, PGM, PPM, PBM, BMP, GIF, WebP, TIFF, HEIC, AVIF or JPEG 2000"
+_NAMES = "PNG, JPEG, PGM, PPM, PBM, BMP, GIF, WebP, TIFF, HEIC, AVIF or JPEG 2000"
 SIGNATURE_LENGTH = 64
 CUT_SHORT = "file is cut short"
 
@@ -33,17 +35,36 @@ _SIGNATURES = re.compile(
 )
 
 
+_MISTAKEN = (
+    (
+        rb"PK\x03\x04|\x1f\x8b|BZh|\xfd7zXZ|7z\xbc\xaf|Rar!|[\w./-]+\0{8,}$",
+        "this is an archive",
+        "unpack it, and give the folder",
+    ),
+    (rb"%PDF", "this is a PDF", "save its pictures as PNG or JPEG"),
+    (rb"\s*<(!doctype html|html)", "this is a web page", "download the picture itself"),
+)
+
+
 def format_of(start: bytes) -> str | None:
     """The format of a file that starts with these bytes. Endings lie too often to be asked."""
     match = _SIGNATURES.match(start)
     return match.lastgroup if match else None
 
 
-def is_video(path: Path) -> bool:
+def not_an_image(start: bytes) -> SrcliError:
+    """What a file of no image format is, if it is something that people mistake for one."""
+    for signature, cause, remedy in _MISTAKEN:
+        if re.match(signature, start, re.IGNORECASE):
+            return SrcliError(cause, remedy)
+    return SrcliError(f"file is not an image in a known format ({_NAMES})")
+
+
+def is_video(path: File) -> bool:
     return path.suffix.lower() in _VIDEO_SUFFIXES
 
 
-def starts_like_image(path: Path) -> bool:
+def starts_like_image(path: File) -> bool:
     try:
         with path.open("rb") as file:
             return format_of(file.read(SIGNATURE_LENGTH)) is not None

@@ -6,8 +6,8 @@ import math
 import re
 import struct
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 
 from srcli import reporting
 from srcli.arrays import NamedArrays
-from srcli.errors import SrcliError
+from srcli.errors import SrcliError, UnreadableError
 from srcli.io import formats
 from srcli.io.decoders import Opened, Wanted, from_pillow, load_jpeg, open_image, orientation_of
+from srcli.io.files import File, not_found
 from srcli.io.levels import Picture
 from srcli.parallel import map_files
 from srcli.vision.geometry import MAX_IMAGE_PIXELS, Crop, Size
@@ -32,17 +33,6 @@ _OVERSAMPLING = 4
 _LEAST_DECODED_SIDE = 256
 
 
-class UnreadableError(SrcliError):
-    """A file that gives no image. The arguments are its path and the reason."""
-
-    @property
-    def reason(self) -> str:
-        return str(self.args[1])
-
-    def __str__(self) -> str:
-        return f"{self.args[0]}: {self.reason}"
-
-
 class Photograph(NamedTuple):
     """An upright 8-bit PIL image, "RGB" or "L", and the size that it has if it is not reduced."""
 
@@ -51,12 +41,12 @@ class Photograph(NamedTuple):
 
 
 def read_each(
-    paths: Iterable[Path], size: Size, crop: Crop | None, grey: bool
-) -> Iterator[tuple[Path, NamedArrays | UnreadableError]]:
+    paths: Iterable[File], size: Size, crop: Crop | None, grey: bool
+) -> Iterator[tuple[File, NamedArrays | UnreadableError]]:
     """Each path with its error, or with its row of the `grey` and `colour` arrays of `Samples`."""
     enough = _enough_for(size, crop)
 
-    def attempt(path: Path) -> tuple[NamedArrays | UnreadableError, int]:
+    def attempt(path: File) -> tuple[NamedArrays | UnreadableError, int]:
         try:
             with _opened(path) as (file, kind):
                 opened = open_image(file, kind)
@@ -64,7 +54,7 @@ def read_each(
                 return picture.working(size, crop, grey), opened.unread_pages
         except UnreadableError as error:
             # A new error, since the traceback would keep the half-decoded image alive.
-            return UnreadableError(*error.args), 0
+            return UnreadableError(path, SrcliError(*error.problem.args)), 0
 
     unread = {}
     for path, (result, pages) in map_files(attempt, paths):
@@ -74,16 +64,7 @@ def read_each(
     note_unread_pages(unread)
 
 
-def glance(path: Path, size: Size) -> NDArray[Any]:
-    """A glance at one picture; black if it cannot be read, which reading it in full will report."""
-    with suppress(UnreadableError), _opened(path) as (file, kind):
-        opened = open_image(file, kind)
-        picture = _upright(opened, Wanted(True, opened.turned(_enough_for(size, None))))
-        return picture.working(size, None, True)["grey"]
-    return np.zeros((size.height, size.width), np.uint16)
-
-
-def note_unread_pages(pages: dict[Path, int]) -> None:
+def note_unread_pages(pages: Mapping[Any, int]) -> None:
     if count := sum(pages.values()):
         others = f" and {len(pages) - 1:,} more" if len(pages) > 1 else ""
         reporting.notice(
@@ -92,7 +73,7 @@ def note_unread_pages(pages: dict[Path, int]) -> None:
         )
 
 
-def read_full(path: Path) -> NDArray[Any]:
+def read_full(path: File) -> NDArray[Any]:
     """The upright image at its own size and depth: (height, width), or (height, width, 3).
 
     White is 255 in uint8, 65535 in uint16 and 1 in float32, whatever part the file used.
@@ -100,14 +81,14 @@ def read_full(path: Path) -> NDArray[Any]:
     return read_first_page(path)[0]
 
 
-def read_first_page(path: Path) -> tuple[NDArray[Any], int]:
+def read_first_page(path: File) -> tuple[NDArray[Any], int]:
     """As `read_full`, with the number of pages that are left unread."""
     with _opened(path) as (file, kind):
         opened = open_image(file, kind)
         return plain(_upright(opened, Wanted()).full_range()), opened.unread_pages
 
 
-def read_photograph(path: Path, longest_side: int | None = None) -> Photograph:
+def read_photograph(path: File, longest_side: int | None = None) -> Photograph:
     """A JPEG is decoded at a half, quarter or eighth if that leaves it `longest_side` or more."""
     from PIL.Image import Transpose
 
@@ -133,7 +114,7 @@ def as_photograph(picture: Picture) -> Photograph:
     return Photograph(Image.fromarray(plain(picture.full_range(np.uint8))), picture.size)
 
 
-def read_shape(path: Path) -> Size:
+def read_shape(path: File) -> Size:
     """The size of the upright image, from the header where the format allows."""
     with _opened(path) as (file, kind):
         opened = open_image(file, kind)
@@ -157,7 +138,7 @@ def _upright(opened: Opened, wanted: Wanted) -> Picture:
 
 
 @contextmanager
-def blaming(path: Path) -> Iterator[None]:
+def blaming(path: File) -> Iterator[None]:
     """Turn whatever goes wrong while decoding `path` into an error that names it."""
     try:
         with _quiet():
@@ -165,10 +146,12 @@ def blaming(path: Path) -> Iterator[None]:
     except UnreadableError:
         raise
     except SrcliError as error:
-        raise UnreadableError(path, str(error)) from error
+        raise UnreadableError(path, error) from error
+    except FileNotFoundError as error:
+        raise UnreadableError(path, not_found(Path(str(path)))) from error
     # Decoders answer damaged files with every kind of exception.
     except Exception as error:
-        raise UnreadableError(path, _reason(error)) from error
+        raise UnreadableError(path, _problem(error)) from error
 
 
 _NO_DECODER = re.compile(
@@ -179,21 +162,24 @@ _NO_DECODER = re.compile(
 _ENDS_EARLY = re.compile(r"truncated|stream too small|not enough image data", re.IGNORECASE)
 
 
-def _reason(error: BaseException) -> str:
+def _problem(error: BaseException) -> SrcliError:
+    """What a decoder's exception means to a user."""
     if isinstance(error, OSError) and error.strerror:
-        return error.strerror.lower()
+        return SrcliError(error.strerror.lower())
     if isinstance(error, MemoryError):
-        return "there is not enough memory to read it"
+        return SrcliError("there is not enough memory to read it")
     if isinstance(error, OSError) and error.__cause__:  # imageio wraps what Pillow raises.
-        return _reason(error.__cause__)
+        return _problem(error.__cause__)
     if type(error).__name__ == "DecompressionBombError":
-        return f"image is past the limit of {MAX_IMAGE_PIXELS:,} pixels; reduce it first"
+        limit = f"image is past the limit of {MAX_IMAGE_PIXELS:,} pixels"
+        return SrcliError(limit, "reduce it first")
     detail = " ".join(str(error).split())
     if isinstance(error, ImportError | NotImplementedError) or _NO_DECODER.search(detail):
-        return f"no decoder for this kind of file is installed ({detail}); convert it to PNG"
+        cause = f"no decoder for this kind of file is installed ({detail})"
+        return SrcliError(cause, "convert it to PNG")
     if isinstance(error, struct.error) or _ENDS_EARLY.search(detail):
-        return formats.CUT_SHORT
-    return f"file is damaged or cut short ({detail})"
+        return SrcliError(formats.CUT_SHORT)
+    return SrcliError(f"file is damaged or cut short ({detail})")
 
 
 _IGNORED = ("ignore", None, Warning, re.compile(r"PIL\.|imageio\.|scipy\.io\."), 0)
@@ -224,15 +210,15 @@ def _quiet() -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[BinaryIO, str]]:
-    with blaming(path), open(path, "rb") as stream:
+def _opened(path: File) -> Iterator[tuple[BinaryIO, str]]:
+    with blaming(path), path.open("rb") as stream:
         file = stream if stream.seekable() else io.BytesIO(stream.read())  # A pipe cannot seek.
         start = file.read(formats.SIGNATURE_LENGTH)
         file.seek(0)
         if not start:
             raise SrcliError("file is empty")
         if not (kind := formats.format_of(start)):
-            raise SrcliError(f"file is not an image in a known format ({formats.NAMES})")
+            raise formats.not_an_image(start)
         yield file, kind
 
 

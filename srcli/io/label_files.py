@@ -90,7 +90,8 @@ class _Locator:
         matches = self._matches(text) if self.searching else []
         if len(matches) > 1:
             raise SrcliError(
-                f"'{text}' could be {matches[0]} or {matches[1]}; name the folder of its images too"
+                f"'{text}' could be {matches[0]} or {matches[1]}",
+                "name the folder of its images too",
             )
         return matches[0] if matches else self._beside(text)
 
@@ -199,7 +200,7 @@ def _layout(lines: list[str], locator: _Locator, named: str | int | None) -> tup
     best = [layout for layout, count in votes.items() if count == max(votes.values())]
     if locator.searching and len(best) > 1:
         columns = f"{best[0][1] + 1} or `path_column` {best[1][1] + 1}"
-        raise SrcliError(f"two columns could name the images; give `path_column` {columns}")
+        raise SrcliError("two columns could name the images", f"give `path_column` {columns}")
     return next(iter(best), None)
 
 
@@ -245,8 +246,8 @@ def _label_column(header: Row, body: list[Row], path_column: int, named: str | i
     width = max(header.filled()) + 1 if header.line else min(len(row.cells) for row in body)
     if len(columns) > 1 and (wide := next((r for r in body if any(r.cells[width:])), None)):
         raise SrcliError(
-            f"line {wide.line} has more cells than the {'header' if header.line else 'others'}; "
-            "put quotes around a name that holds the separator"
+            f"line {wide.line} has more cells than the {'header' if header.line else 'others'}",
+            "put quotes around a name that holds the separator",
         )
     if named is not None:
         return tables.named_column(named, header, max(len(row.cells) for row in body))

@@ -10,7 +10,6 @@ from srcli import reporting
 from srcli.errors import SrcliError
 from srcli.io.folders import FoundFile, composed, find_images, storable
 from srcli.io.label_files import Entry, read_label_file
-from srcli.io.layouts import check_layout
 from srcli.io.options import ReadOptions
 
 
@@ -20,13 +19,13 @@ def check_label_options(options: ReadOptions) -> None:
         raise SrcliError("give only one of `label`, `label_pattern` and `labels`")
     named = options.label_column is not None or options.path_column is not None
     if named and not (isinstance(options.labels, Path) or options.wants_vectors):
-        raise SrcliError("`label_column` and `path_column` are for a table; give `labels` FILE")
+        raise SrcliError("`label_column` and `path_column` are for a table", "give `labels` FILE")
     if options.label is not None and not options.label.strip():
-        raise SrcliError("`label` is empty; give a name")
+        raise SrcliError("`label` is empty", "give a name")
 
 
 def label_files(files: Sequence[FoundFile], options: ReadOptions) -> list[str]:
-    """The label of each file, unless the labels look like a mistake."""
+    """The label of each file."""
     if not files:
         return []
     sources = [source_name(file) for file in files]
@@ -35,7 +34,7 @@ def label_files(files: Sequence[FoundFile], options: ReadOptions) -> list[str]:
     elif isinstance(options.labels, Path):
         labels = _from_label_file(files, options.labels, options)
     else:
-        labels = _from_folders(files, sources, options)
+        labels = _from_folders(sources)
         _note_loose_images(files)
     return list(map(cache(storable), labels))
 
@@ -45,8 +44,8 @@ def listed_files(label_file: Path, options: ReadOptions) -> tuple[list[FoundFile
     entries = read_label_file(label_file, options)
     if not any(os.path.lexists(entry.path) for entry in entries):
         raise SrcliError(
-            f"{label_file}: found none of its images, such as {entries[0].path}; name the folder "
-            "that holds them too"
+            f"{label_file}: found none of its images, such as {entries[0].path}",
+            "name the folder that holds them too",
         )
     listed = [
         (file, storable(entry.label))
@@ -69,17 +68,14 @@ def unified(labels: Sequence[str], enrolled: Collection[str]) -> tuple[str, ...]
 def source_name(file: FoundFile) -> str:
     """The name to record: relative, yet with at least the file's own folder."""
     parts = file.relative.parts
-    if len(parts) == 1:
+    if len(parts) == 1 and isinstance(file.path, Path):
         parts = (os.path.basename(os.path.dirname(os.path.abspath(file.path))), *parts)
     return storable("/".join(parts).removeprefix("/"))
 
 
-def _from_folders(
-    files: Sequence[FoundFile], sources: Sequence[str], options: ReadOptions
-) -> list[str]:
+def _from_folders(sources: Sequence[str]) -> list[str]:
     if loose := [source for source in sources if "/" not in source]:
-        raise SrcliError(f"{loose[0]} is in no folder to take a label from; give `label`")
-    check_layout([file.path for file in files], sources, options.enrolled)
+        raise SrcliError(f"{loose[0]} is in no folder to take a label from", "give `label`")
     return [source.rsplit("/", 2)[-2] for source in sources]
 
 
@@ -91,15 +87,16 @@ def _from_pattern(files: Sequence[FoundFile], sources: Sequence[str], pattern: s
             f"`label_pattern` '{pattern}' is not a regular expression: {error}"
         ) from None
     if not regex.groups:
-        raise SrcliError(f"`label_pattern` '{pattern}' has no group; put ( ) around the label")
+        raise SrcliError(f"`label_pattern` '{pattern}' has no group", "put ( ) around the label")
     labels = [_first_group(regex, source) for source in sources]
     if "/" in pattern and not any(labels):  # It may reach up to the folder that was named.
-        whole = (Path(os.path.abspath(file.path)).as_posix() for file in files)
+        whole = (Path(os.path.abspath(str(file.path))).as_posix() for file in files)
         labels = [_first_group(regex, storable(path)) for path in whole]
     if missed := [source for source, label in zip(sources, labels, strict=True) if not label]:
         raise SrcliError(
             f"`label_pattern` '{pattern}' finds no label in {len(missed):,} of {len(sources):,} "
-            f"file names, such as {missed[0]}; widen it, or leave them out with `exclude`"
+            f"file names, such as {missed[0]}",
+            "widen it, or leave them out with `exclude`",
         )
     return labels
 
@@ -116,19 +113,21 @@ def _from_label_file(
     files: Sequence[FoundFile], label_file: Path, options: ReadOptions
 ) -> list[str]:
     entries: dict[object, Entry] = {}
-    for entry in read_label_file(label_file, options, [file.path for file in files]):
+    paths = [Path(str(file.path)) for file in files]
+    for entry in read_label_file(label_file, options, paths):
         first = entries.setdefault(_file_key(entry.path), entry)
         if composed(first.label) != composed(entry.label):
             raise SrcliError(
-                f"{label_file}: lines {first.line} and {entry.line} give {entry.path} two "
-                "labels; remove one"
+                f"{label_file}: lines {first.line} and {entry.line} give {entry.path} two labels",
+                "remove one",
             )
-    keys = [_file_key(file.path) for file in files]
+    keys = list(map(_file_key, paths))
     if missed := [file.path for file, key in zip(files, keys, strict=True) if key not in entries]:
         raise SrcliError(
             f"{label_file} has no label for {len(missed):,} of {len(files):,} images, such as "
-            f"{missed[0]}; add them (paths are relative to that file), leave them out with "
-            "`exclude`, or name no images to take just those it lists"
+            f"{missed[0]}",
+            "add them (paths are relative to that file), leave them out with `exclude`, or name "
+            "no images to take just those it lists",
         )
     if unused := len(entries) - len(set(keys)):
         reporting.notice(f"{label_file} also lists {unused:,} not among the images given")
@@ -146,10 +145,10 @@ def _file_key(path: Path) -> object:
 
 def _note_loose_images(files: Sequence[FoundFile]) -> None:
     """Point out images that lie beside the label folders, and so get a label of their own."""
-    loose = [file.path for file in files if len(file.relative.parts) == 1]
+    loose = [Path(str(file.path)) for file in files if len(file.relative.parts) == 1]
     if 0 < len(loose) < len(files):
         below = (file for file in files if len(file.relative.parts) == 2)
-        roots = {file.path.parent.parent for file in below}
+        roots = {Path(str(file.path)).parent.parent for file in below}
         if beside := [path for path in loose if path.parent in roots]:
             reporting.notice(
                 f"images beside the label folders, such as {beside[0]}, take the outer folder's "

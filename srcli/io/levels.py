@@ -41,7 +41,7 @@ class Picture(NamedTuple):
             return cls(values.view(np.uint8), 1 if values.dtype == np.bool_ else 255)
         low, high = float(values.min()), float(values.max())
         if not np.isfinite([low, high]).all():
-            raise SrcliError("some pixels are NaN or infinite; replace them with numbers")
+            raise SrcliError("some pixels are NaN or infinite", "replace them with numbers")
         black, white = _usual_range(low, high, values.dtype)
         if black:
             return cls(np.subtract(values, black, dtype=np.float32), white - black or 1)
@@ -52,7 +52,7 @@ class Picture(NamedTuple):
         """One picture of unknown range, whose second or fourth channel is its opacity."""
         if values.shape[-1] in (1, 3):
             return cls.of_unknown_range(values)
-        return cls.of_unknown_range(values[..., :-1]).on_backdrop(values[..., -1:])
+        return cls.of_unknown_range(values[..., :-1]).on_background(values[..., -1:])
 
     @classmethod
     def of_stack(cls, stack: NDArray[Any]) -> "Picture":
@@ -101,16 +101,16 @@ class Picture(NamedTuple):
         luma = None if self.luma is None else upright(self.luma)
         return Picture(upright(self.values), self.white, luma)
 
-    def on_backdrop(self, alpha: NDArray[Any], premultiplied: bool = False) -> "Picture":
+    def on_background(self, alpha: NDArray[Any], premultiplied: bool = False) -> "Picture":
         """One picture as it shows on black, or on white if it is a dark drawing."""
         opaque = Picture.of_unknown_range(alpha).white
         if alpha.min() >= opaque:
             return self
-        backdrop = self.white if self._is_dark(alpha) else 0
-        values = _mixed(self.values, alpha, opaque, backdrop, premultiplied)
+        background = self.white if self._is_dark(alpha) else 0
+        values = _mixed(self.values, alpha, opaque, background, premultiplied)
         if not self.in_colour or self.values.dtype != np.uint8:
             return Picture(values, self.white)
-        luma = _mixed(self.grey()[..., None], alpha, opaque, backdrop, premultiplied)
+        luma = _mixed(self.grey()[..., None], alpha, opaque, background, premultiplied)
         return Picture(values, self.white, luma[..., 0])
 
     def without_inks(self) -> "Picture":
@@ -177,14 +177,14 @@ def _resized(values: NDArray[Any], white: float, size: Size, dtype: type) -> NDA
 
 
 def _mixed(
-    values: NDArray[Any], alpha: NDArray[Any], opaque: float, backdrop: float, premultiplied: bool
+    values: NDArray[Any], alpha: NDArray[Any], opaque: float, background: float, premultiplied: bool
 ) -> NDArray[Any]:
     result = np.empty(values.shape, values.dtype)
     for rows in _strips(values):
         opacity = np.divide(alpha[rows], opaque, dtype=np.float32)
         mixed = values[rows] * (np.float32(1) if premultiplied else opacity)
-        if backdrop:
-            mixed = np.minimum(mixed + backdrop * (1 - opacity), backdrop)
+        if background:
+            mixed = np.minimum(mixed + background * (1 - opacity), background)
         result[rows] = mixed if values.dtype.kind == "f" else np.rint(mixed)
     return result
 

@@ -1,130 +1,172 @@
 """What the user can say about how files and arrays become samples."""
 
-import io
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
-
-from numpy.typing import NDArray
+from typing import Annotated, Any, Literal
 
 from srcli.errors import SrcliError
+from srcli.io.files import PathLike, as_path, is_path
+from srcli.keywords import Only, option
+from srcli.samples import Embedder
 from srcli.vision.geometry import Crop, Size
 
-PathLike: TypeAlias = str | os.PathLike[str]
-# A file, a folder, or an array in memory; and one or several of them.
-Source: TypeAlias = PathLike | NDArray[Any]
-Sources: TypeAlias = Source | Iterable[Source]
+_PICTURES, _LABELS, _ARRAYS = "Reading pictures", "Labels", "Arrays and tables"
+_MOST_AXES = 63
 
 
-class Reading(TypedDict, total=False):
-    """The keyword arguments of every call that reads samples. docs/inputs.md explains them."""
+def one_or_more(texts: str | Iterable[str]) -> tuple[str, ...]:
+    return (texts,) if isinstance(texts, str) else tuple(texts)
 
-    label: str | None
-    label_pattern: str | None
-    # A label file, or a label for each sample.
-    labels: PathLike | Sequence[Any] | NDArray[Any] | None
-    label_column: str | int | None
-    path_column: str | int | None
-    exclude: str | Sequence[str] | None
-    size: str | tuple[int, int] | None
-    crop: str | tuple[float, float, float, float] | None
-    grey: bool
-    vectors: bool
-    faces: bool
-    models: PathLike | None
-    skip_unreadable: bool
-    allow_conflicts: bool
-    image_shape: str | tuple[int, int] | None
-    variables: str | None
-    sample_axis: int | None
-    label_axis: int | None
-    pixel_order: Literal["rows", "columns"] | None
+
+def file_or_labels(labels: Any) -> Path | tuple[Any, ...]:
+    return as_path(labels) if is_path(labels) else tuple(labels)
+
+
+def _one_label(label: Any) -> str:
+    if isinstance(label, Iterable) and not isinstance(label, str):
+        raise SrcliError("`label` names all the samples", "for a label each, give `labels`")
+    return str(label)
+
+
+def _size(size: str | tuple[int, int]) -> Size:
+    return Size.parse(size if isinstance(size, str) else "x".join(map(str, size)))
+
+
+def _crop(crop: str | tuple[float, ...]) -> Crop:
+    return Crop.parse(crop if isinstance(crop, str) else ",".join(map(str, crop)))
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`Reading`, parsed."""
+    """docs/inputs.md explains them."""
 
-    label: str | None = None
-    label_pattern: str | None = None
-    labels: Path | tuple[Any, ...] | None = None
-    label_column: str | int | None = None
-    path_column: str | int | None = None
-    # The labels that a gallery has already.
+    faces: bool = option(
+        "Find, align and embed the faces in photographs.", False, section=_PICTURES
+    )
+    models: Path | None = option(
+        "A folder of networks with a models.toml. Default: $SRCLI_MODELS, or download them once.",
+        metavar="FOLDER",
+        section=_PICTURES,
+        given=PathLike,
+        parse=as_path,
+    )
+    size: Size | None = option(
+        "The working size of a new gallery, such as 84x96. Default: about 8,000 pixels.",
+        metavar="WxH",
+        section=_PICTURES,
+        given=str | tuple[int, int],
+        parse=_size,
+    )
+    crop: Crop | None = option(
+        "Keep this region, in shares of the image: 0.1,0,0.9,1. A gallery remembers it.",
+        metavar="L,T,R,B",
+        section=_PICTURES,
+        given=str | tuple[float, float, float, float],
+        parse=_crop,
+    )
+    grey: bool = option("Keep no colour in a new gallery.", False, section=_PICTURES)
+    exclude: tuple[str, ...] = option(
+        "Leave out the files and folders that match this glob, or any of these.",
+        (),
+        metavar="GLOB",
+        section=_PICTURES,
+        given=Sequence[str] | str,
+        parse=one_or_more,
+    )
+
+    label: str | None = option(
+        "The label of all the images. Default: the name of each one's folder.",
+        metavar="NAME",
+        section=_LABELS,
+        parse=_one_label,
+    )
+    label_pattern: str | None = option(
+        "A regular expression whose first group, found in a file's name, is its label.",
+        metavar="REGEX",
+        section=_LABELS,
+    )
+    labels: Path | tuple[Any, ...] | None = option(
+        "A table of paths and labels, or a label for each sample in order.",
+        metavar="FILE",
+        section=_LABELS,
+        given=PathLike | Sequence[Any],
+        parse=file_or_labels,
+    )
+    label_column: str | int | None = option(
+        "A table's column of labels: its heading, or its number from 1.",
+        metavar="COLUMN",
+        section=_LABELS,
+        given=str | int,
+    )
+    path_column: str | int | None = option(
+        "A table's column of paths: its heading, or its number from 1.",
+        metavar="COLUMN",
+        section=_LABELS,
+        given=str | int,
+    )
+    skip_unreadable: bool = option(
+        "Enroll without damaged files, blank frames and misfiled faces.", False, section=_LABELS
+    )
+    allow_conflicts: bool = option(
+        "Let one picture or face have two labels.", False, section=_LABELS
+    )
+
+    vectors: bool = option(
+        "Rows of arrays and CSV files are vectors, not pictures.", False, section=_ARRAYS
+    )
+    channels: Literal["rgb", "bgr"] | None = option(
+        "The order of colours in arrays. Default: rgb. OpenCV's frames are bgr.", section=_ARRAYS
+    )
+    image_shape: Size | None = option(
+        "The shape of a flattened image.",
+        metavar="WxH",
+        section=_ARRAYS,
+        given=str | tuple[int, int],
+        parse=_size,
+    )
+    pixel_order: Literal["rows", "columns"] | None = option(
+        "How images were flattened. Default: columns in .mat files, otherwise rows.",
+        section=_ARRAYS,
+    )
+    variables: str | None = option(
+        "The variables to take from an array file: the samples, and after a comma the labels.",
+        metavar="IMAGES[,LABELS]",
+        section=_ARRAYS,
+    )
+    sample_axis: int | None = option(
+        "The axis, from 0, that lists the samples.",
+        metavar="N",
+        section=_ARRAYS,
+        bounds=(0, _MOST_AXES),
+    )
+    label_axis: int | None = option(
+        "The axis, from 0, that lists the identities.",
+        metavar="N",
+        section=_ARRAYS,
+        bounds=(0, _MOST_AXES),
+    )
+
+    # The rest is what a gallery has fixed for further samples: its labels so far, the length and
+    # the headings of its vectors, the network that embedded its pictures, and whether any of
+    # those has colour.
     enrolled: frozenset[str] = frozenset()
-    exclude: tuple[str, ...] = ()
-    # The working size; None picks it from the images.
-    size: Size | None = None
-    crop: Crop | None = None
-    grey: bool = False
-    vectors: bool = False
-    # The length that vectors must have, once a gallery has fixed it.
     length: int | None = None
-    faces: bool = False
-    models: Path | None = None
-    # The name and fingerprint of the embedder, once a gallery has fixed it.
-    embedder: Mapping[str, str] | None = None
-    skip_unreadable: bool = False
-    allow_conflicts: bool = False
-    image_shape: Size | None = None
-    variables: str | None = None
-    sample_axis: int | None = None
-    label_axis: int | None = None
-    pixel_order: Literal["rows", "columns"] | None = None
+    headings: tuple[str, ...] | None = None
+    embedder: Embedder | None = None
+    coloured: bool = False
 
     @property
     def wants_vectors(self) -> bool:
         return self.vectors or self.length is not None
 
-    @classmethod
-    def parse(cls, **reading: Unpack[Reading]) -> "ReadOptions":
-        given: dict[str, Any] = {key: value for key, value in reading.items() if value is not None}
-        if unknown := given.keys() - Reading.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
-        return cls(**{key: _PARSERS.get(key, _as_is)(value) for key, value in given.items()})
+    @property
+    def labels_from_folders(self) -> bool:
+        return self.label is None and self.label_pattern is None and self.labels is None
 
 
-def as_path(path: PathLike) -> Path:
-    # Path("") is the current folder, and everything below it.
-    if not os.fspath(path):
-        raise SrcliError("the path is empty; is a variable unset?")
-    return Path(path)
-
-
-def as_sources(sources: Sources) -> list[Path | NDArray[Any]]:
-    if isinstance(sources, bytes | bytearray | io.IOBase):
-        raise SrcliError("give a path or an array; decode a file's bytes with imageio.v3.imread")
-    one = _is_path(sources) or hasattr(sources, "shape") or hasattr(sources, "__array_interface__")
-    many = [sources] if one else sources
-    return [as_path(each) if _is_path(each) else each for each in many]  # type: ignore
-
-
-def _is_path(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def _as_is(value: Any) -> Any:
-    return value
-
-
-def _written(value: Any, separator: str) -> str:
-    return value if isinstance(value, str) else separator.join(map(str, value))
-
-
-def _one_label(label: Any) -> str:
-    if isinstance(label, Iterable) and not isinstance(label, str):
-        raise SrcliError("`label` names all the samples; for a label each, give `labels`")
-    return str(label)
-
-
-_PARSERS: dict[str, Any] = {
-    "label": _one_label,
-    "labels": lambda labels: as_path(labels) if _is_path(labels) else tuple(labels),
-    "exclude": lambda globs: (globs,) if isinstance(globs, str) else tuple(globs),
-    "size": lambda size: Size.parse(_written(size, "x")),
-    "image_shape": lambda size: Size.parse(_written(size, "x")),
-    "crop": lambda crop: Crop.parse(_written(crop, ",")),
-    "models": as_path,
-}
+_OF_ONE_SAMPLE = "faces", "models", "size", "crop", "grey", "vectors", "channels"
+_OF_MANY = "exclude", "image_shape", "pixel_order", "variables", "sample_axis"
+# The options that bear on a single sample, and those that bear on samples without labels.
+SingleOptions = Annotated[ReadOptions, Only(*_OF_ONE_SAMPLE)]
+UnlabelledOptions = Annotated[ReadOptions, Only(*_OF_ONE_SAMPLE, *_OF_MANY)]

@@ -4,16 +4,16 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, groupby, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from srcli.errors import SrcliError
+from srcli.errors import SrcliError, UnreadableError
 from srcli.io import arrays, labels
 from srcli.io.array_files import file_and_part, is_array_file, is_table
+from srcli.io.files import File, MemoryFile, not_found
 from srcli.io.folders import FoundFile, find_images, storable
-from srcli.io.images import UnreadableError
 from srcli.io.levels import Picture
 from srcli.io.options import ReadOptions
 from srcli.io.tables import read_label_list
@@ -29,14 +29,19 @@ class Unread(NamedTuple):
 class Part(NamedTuple):
     """Image files, a stack of pictures or a matrix of vectors; a name and a label for each."""
 
-    content: list[Path] | Picture | NDArray[Any]
+    content: list[File] | Picture | NDArray[Any]
     names: Sequence[str]
     labels: Sequence[str] = ()
+    headings: tuple[str, ...] | None = None
+
+
+# Probes come as a run of image files that are still being found, an array, or a failure.
+ProbePart: TypeAlias = Iterator[File] | Part | Unread
 
 
 def probe_parts(
     sources: Iterable[Any], options: ReadOptions, videos: bool = False
-) -> Iterator[Iterator[Path] | Part | Unread]:
+) -> Iterator[ProbePart]:
     """What the sources hold, as they come: runs of image files, and the contents of arrays."""
     in_memory, items = count(1), _items(sources, options, videos)
     for are_images, run in groupby(items, lambda item: _is_image(item, options)):
@@ -45,19 +50,19 @@ def probe_parts(
             continue
         for item in run:
             try:
-                stacks, _ = arrays.read(_content(item), options, need_labels=False)
+                contents = arrays.read(_content(item), options, need_labels=False)
             except UnreadableError as error:
-                yield Unread(str(item.path), error.reason)
+                yield Unread(str(item.path), str(error.problem))
             else:
-                yield from _named(stacks, str(item.path) if _is_file(item) else None, in_memory)
+                yield from _named(contents, str(item.path) if _is_file(item) else None, in_memory)
 
 
 def labelled_parts(sources: Sequence[Any], options: ReadOptions) -> list[Part]:
     """What the sources hold, each with its labels, or an error if these look like a mistake."""
     labels.check_label_options(options)
     for path in sources:
-        if isinstance(path, Path) and not os.path.lexists(file_and_part(path)[0]):
-            raise SrcliError(f"{path}: no such file or folder")
+        if isinstance(path, Path) and not os.path.lexists(str(file_and_part(path)[0])):
+            raise UnreadableError(path, not_found(path))
     if not sources and isinstance(options.labels, Path):
         files, texts = labels.listed_files(options.labels, options)
         parts = [_of_files(files)]
@@ -82,11 +87,13 @@ def labelled_parts(sources: Sequence[Any], options: ReadOptions) -> list[Part]:
 def _parts_and_labels(items: list[Any], options: ReadOptions) -> tuple[list[Part], list[str]]:
     files = [item for item in items if _is_image(item, options)]
     if options.label_pattern is not None and not files:
-        raise SrcliError("`label_pattern` is for image files; give `label` or `labels` for arrays")
+        raise SrcliError(
+            "`label_pattern` is for image files", "give `label` or `labels` for arrays"
+        )
     if len(files) == 1 and is_table(table := files[0].path):
         raise SrcliError(
-            f"{table} is a table; give `vectors` if its rows are numbers, or name it as `labels` "
-            "if it lists images"
+            f"{table} is a table",
+            "give `vectors` if its rows are numbers, or name it as `labels` if it lists images",
         )
     given = _labels_in_order(options, for_files=bool(files))
     need_labels = given is None and options.label is None
@@ -102,9 +109,13 @@ def _parts_and_labels(items: list[Any], options: ReadOptions) -> tuple[list[Part
             texts += islice(of_files, len(parts[-1].names))
             continue
         for item in run:
-            stacks, own = arrays.read(_content(item), options, need_labels, lone)
-            parts += _named(stacks, storable(item.path.name) if _is_file(item) else None, in_memory)
-            texts += own or ()
+            contents = arrays.read(_content(item), options, need_labels, lone)
+            if not _is_file(item):  # The caller may go on to change its array.
+                stacks = [s.copy() if isinstance(s, np.ndarray) else s for s in contents.stacks]
+                contents = contents._replace(stacks=stacks)
+            name = storable(item.relative.name) if _is_file(item) else None
+            parts += _named(contents, name, in_memory)
+            texts += contents.labels or ()
     if given is not None and (lone is None or not texts):
         texts = arrays.label_texts(given, [sum(len(part.names) for part in parts)])
     return parts, texts
@@ -124,20 +135,25 @@ def _items(sources: Iterable[Any], options: ReadOptions, videos: bool = False) -
     for kind, run in groupby(sources, _grouping):
         if kind is Path:
             yield from find_images(run, options.exclude, videos)
+        elif kind is MemoryFile:
+            yield from (FoundFile(file, Path(Path(file.name).name)) for file in run)
         else:
             several = list(run)
             yield from several if kind is None else [np.array(several)]
 
 
 def _grouping(source: Any) -> object:
+    """What neighbouring sources must share to be read together; None if this one stands alone."""
     if isinstance(source, Path):
         return Path
+    if isinstance(source, MemoryFile):
+        return MemoryFile
     if hasattr(source, "getexif") or hasattr(source, "toarray"):
         return None
     try:
         return shape if len(shape := np.shape(source)) < 2 else None
     except ValueError:
-        raise SrcliError("a list holds rows of different lengths; give arrays or paths") from None
+        raise SrcliError("a list holds rows of different lengths", "give arrays or paths") from None
 
 
 def _is_file(item: Any) -> bool:
@@ -157,14 +173,13 @@ def _of_files(files: list[FoundFile]) -> Part:
     return Part([file.path for file in files], list(map(labels.source_name, files)))
 
 
-def _named(
-    stacks: list[arrays.Stack], file: str | None, in_memory: Iterator[int]
-) -> Iterator[Part]:
+def _named(contents: arrays.Contents, file: str | None, in_memory: Iterator[int]) -> Iterator[Part]:
     """People count from 1: faces.mat#1, and array#1 among all that is in memory."""
     name, numbers = (file, count(1)) if file else ("array", in_memory)
-    for stack in stacks:
+    for stack in contents.stacks:
         length = len(stack.values if isinstance(stack, Picture) else stack)
-        yield Part(stack, [f"{name}#{number}" for number in islice(numbers, length)])
+        names = [f"{name}#{number}" for number in islice(numbers, length)]
+        yield Part(stack, names, headings=contents.headings)
 
 
 def _nothing_found(sources: Sequence[Any], options: ReadOptions) -> str:

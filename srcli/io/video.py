@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from srcli.errors import missing_extra
-from srcli.io.images import UnreadableError
+from srcli.errors import SrcliError, UnreadableError, missing_extra
 
 FRAMES_A_SECOND = 3
 _UNKNOWN_SECONDS = 3600
@@ -32,11 +31,11 @@ class Frame(NamedTuple):
 def read_frames(path: Path) -> Iterator[Frame]:
     """The frames as they are decoded. A file that breaks off raises its error after them."""
     if find_spec("imageio_ffmpeg") is None:
-        raise UnreadableError(path, str(missing_extra("a video", "video")))
+        raise UnreadableError(path, missing_extra("a video", "video"))
     import imageio.v3 as iio
 
     if not os.access(path, os.R_OK):
-        raise UnreadableError(path, "no such file, or none that can be read")
+        raise UnreadableError(path, SrcliError("no such file, or none that can be read"))
     count = 0
     options = {"input_params": _INPUT.split(), "output_params": _OUTPUT.split()}
     # It remarks on every turned video, and on every one that is left unfinished.
@@ -53,10 +52,10 @@ def read_frames(path: Path) -> Iterator[Frame]:
                 yield Frame(pixels, (count - 1) / FRAMES_A_SECOND, max(expected, count))
     # The plugin passes on whatever it meets in FFmpeg's report.
     except Exception as error:
-        raise UnreadableError(path, "file is damaged, or is not a video") from error
+        raise UnreadableError(path, SrcliError("file is damaged, or is not a video")) from error
     finally:
         logger.removeHandler(silence)
     # The sound may run on after the last picture, but not for most of the file.
     if not count or count / FRAMES_A_SECOND < 0.8 * seconds - 1:
         ends = f"its pictures end at {count / FRAMES_A_SECOND:.0f} of {seconds:.0f} seconds"
-        raise UnreadableError(path, f"file is damaged or cut short: {ends}")
+        raise UnreadableError(path, SrcliError(f"file is damaged or cut short: {ends}"))

@@ -125,7 +125,7 @@ def write_image(path: Path, pixels: "NDArray[Any]", sources: Iterable[object] = 
     ending = path.suffix.lower()
     if pixels.dtype.name not in LOSSLESS[ending]:
         raise SrcliError(
-            f"{path}: {path.suffix} cannot hold {pixels.dtype} pixels; write this image to a .tif"
+            f"{path}: {path.suffix} cannot hold {pixels.dtype} pixels", "write this image to a .tif"
         )
     with whole_file(path, sources) as file:
         file.write(_encoded(pixels.copy(), ending))

@@ -1,13 +1,13 @@
 """Clean a photograph, align its faces, tell its subject, and vary a face for the embedder."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from srcli.arrays import Complexes, Floats
+from srcli.arrays import Complexes, Floats, unit_rows
 from srcli.vision.damage import texture
 from srcli.vision.denoise import spike_share
 from srcli.vision.detect import PORTRAIT, window
@@ -31,6 +31,7 @@ _DWARFING = 2.5
 # About one bare face in 100 has eyes under this share of its cheeks' brightness.
 _DARK_GLASSES = 0.35
 _PATCH = 32
+_PHOTOGRAPHS_TO_ASK = 32
 # Replacing a twentieth of the pixels gives about this share of spikes.
 _NOISY = 0.04
 
@@ -88,6 +89,36 @@ def evident_subject(boxes: Floats, frame: Size) -> int | None:
     others = np.arange(len(boxes)) != (first := int(weights.argmax()))
     dwarfed = (areas[others] <= areas[first] / _DWARFING) & (weights[others] <= weights[first] / 3)
     return first if dwarfed.all() else None
+
+
+def subjects_of(
+    embeddings: Sequence[Floats], evident: Sequence[int | None], known: Floats, least: float
+) -> Iterator[int | None]:
+    """For each photograph of one person, which of its faces is theirs; None if that is unclear.
+
+    Each photograph has the embeddings of its faces, and perhaps an `evident` subject. `known` are
+    the person's enrolled faces, and `least` is the cosine between two faces of one person.
+    """
+    subjects = {at: embeddings[at][face] for at, face in enumerate(evident) if face is not None}
+    total = known.sum(axis=0) + sum(subjects.values())
+    for at, (own, subject) in enumerate(zip(embeddings, evident, strict=True)):
+        if len(own) == 1:
+            yield 0
+            continue
+        if len(known) or subjects.keys() - {at}:
+            matching = own @ unit_rows(total - subjects.get(at, 0)) >= least
+        else:
+            # All are group photographs: the person is whoever recurs in most of them.
+            others = [*embeddings[:at], *embeddings[at + 1 :]][:_PHOTOGRAPHS_TO_ASK]
+            recurrences = sum((own @ other.T).max(axis=1) >= least for other in others)
+            matching = np.broadcast_to(recurrences > len(others) / 2, len(own))
+        # The other photographs overrule the layout of this one.
+        if matching.sum() == 1:
+            yield int(matching.argmax())
+        elif subject is not None and (matching[subject] or not matching.any()):
+            yield subject
+        else:
+            yield None
 
 
 def has_dark_glasses(face: NDArray[np.uint8]) -> bool:

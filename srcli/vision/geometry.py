@@ -32,11 +32,14 @@ class Size(NamedTuple):
         """Read a working size such as `84x96`."""
         match = re.fullmatch(r"\s*(\d{1,20})\s*[xX\u00d7]\s*(\d{1,20})\s*", text)
         if not match or not (size := cls(int(match[1]), int(match[2]))).pixels:
-            raise SrcliError(f"'{text}' is not a size; give WIDTHxHEIGHT in pixels, such as 84x96")
+            raise SrcliError(
+                f"'{text}' is not a size", "give WIDTHxHEIGHT in pixels, such as 84x96"
+            )
         if size.pixels > MAX_WORKING_PIXELS or max(size) > MAX_WORKING_SIDE:
             raise SrcliError(
-                f"size {size} is past the limit of {MAX_WORKING_PIXELS:,} pixels (512x512) "
-                f"and {MAX_WORKING_SIDE:,} a side; give a smaller one"
+                f"size {size} is past the limit of {MAX_WORKING_PIXELS:,} pixels (512x512) and "
+                f"{MAX_WORKING_SIDE:,} a side",
+                "give a smaller one",
             )
         return size
 
@@ -56,8 +59,9 @@ class Crop(NamedTuple):
     def parse(cls, text: str) -> "Crop":
         """Read a region such as `0.1,0,0.9,1`."""
         refusal = SrcliError(
-            f"'{text}' is not a region; give LEFT,TOP,RIGHT,BOTTOM as shares from 0 to 1, "
-            "with left before right and top before bottom, such as 0.1,0,0.9,1"
+            f"'{text}' is not a region",
+            "give LEFT,TOP,RIGHT,BOTTOM as shares from 0 to 1, with left before right and top "
+            "before bottom, such as 0.1,0,0.9,1",
         )
         try:
             left, top, right, bottom = map(float, text.split(","))
@@ -95,6 +99,6 @@ def check_image_size(size: Size, pixel_bytes: int = 1) -> None:
     if size.pixels > most or max(size) > MAX_IMAGE_SIDE:
         raise SrcliError(
             f"image is {size}, past the limit of {most:,} pixels "
-            f"{'at its depth ' if most < MAX_IMAGE_PIXELS else ''}"
-            f"and {MAX_IMAGE_SIDE:,} a side; reduce it first"
+            f"{'at its depth ' if most < MAX_IMAGE_PIXELS else ''}and {MAX_IMAGE_SIDE:,} a side",
+            "reduce it first",
         )

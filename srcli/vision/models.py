@@ -79,14 +79,13 @@ class Models:
         recipe = f"{weights} {self.channels} {self.mean} {self.scale} {self.threshold}"
         return hashlib.sha256(recipe.encode()).hexdigest()[:16]
 
-    @property
-    def record(self) -> dict[str, str]:
-        """What a gallery keeps of the embedder."""
-        return {"name": self.embedder.name, "fingerprint": self.fingerprint}
+    def check(self) -> int:
+        """Fetch and try both networks, unless that was done before. Returns `length`."""
+        return self.length
 
     @cached_property
     def length(self) -> int:
-        """The number of values in an embedding. Asking it fetches and tries both networks."""
+        """The number of values in an embedding."""
         self.detect(np.zeros((32, 64, 3), np.uint8))
         return self.embed([np.zeros((FACE_SIDE, FACE_SIDE, 3), np.uint8)]).size
 
@@ -120,7 +119,9 @@ class Models:
         except Exception as error:
             role = "a YuNet detector" if outputs else "an embedder of 112x112 faces"
             cause = " ".join(str(error).split())
-            raise SrcliError(f"{file} does not run as {role}; check {MANIFEST} ({cause})") from None
+            raise SrcliError(
+                f"{file} does not run as {role}", f"check {MANIFEST} ({cause})"
+            ) from None
         return results
 
 
@@ -145,16 +146,16 @@ def _from_manifest(path: Path) -> Models:
         )
     except OSError as error:
         raise SrcliError(
-            f"{path}: {str(error.strerror).lower()}; `models` or {VARIABLE} must name a folder "
-            f"with two ONNX files and {MANIFEST}"
+            f"{path}: {str(error.strerror).lower()}",
+            f"`models` or {VARIABLE} must name a folder with two ONNX files and {MANIFEST}",
         ) from None
     except KeyError as error:
-        raise SrcliError(f"{path}: {error} is missing; {_MANIFEST_FORM}") from None
+        raise SrcliError(f"{path}: {error} is missing", f"{_MANIFEST_FORM}") from None
     except (TypeError, ValueError) as error:
-        raise SrcliError(f"{path}: {error}; {_MANIFEST_FORM}") from None
+        raise SrcliError(f"{path}: {error}", f"{_MANIFEST_FORM}") from None
     finite = all(map(math.isfinite, models.mean + models.scale)) and all(models.scale)
     if not (finite and models.channels in ("rgb", "bgr") and 0 < models.threshold < 1):
-        raise SrcliError(f"{path}: a value is out of range; {_MANIFEST_FORM}")
+        raise SrcliError(f"{path}: a value is out of range", f"{_MANIFEST_FORM}")
     for file in files:
         if not (os.path.isfile(file) and os.access(file, os.R_OK)):
             raise SrcliError(f"{path} names {file}, which is not a file that can be read")
@@ -183,7 +184,7 @@ def _fetched(file: HubFile) -> Path:
     path = Path(HF_HUB_CACHE, folder, "snapshots", file.revision, file.name)
     path = path if path.is_file() else Path(_download(file))
     if _sha256(path) != file.sha256:
-        raise SrcliError(f"{path} has the wrong SHA-256; delete {path.resolve()} and try again")
+        raise SrcliError(f"{path} has the wrong SHA-256", f"delete {path.resolve()} and try again")
     return path
 
 
@@ -217,9 +218,9 @@ def _download(file: HubFile) -> str:
         except Exception as error:
             wanted = " and ".join(f"{each.name} from {each.repository}" for each in (YUNET, SFACE))
             raise SrcliError(
-                f"could not download {file.name} ({type(error).__name__}); get {wanted} on the "
-                f"Hugging Face hub, put them in a folder with the {MANIFEST} that "
-                "docs/photographs.md shows, and give it as `models`"
+                f"could not download {file.name} ({type(error).__name__})",
+                f"get {wanted} on the Hugging Face hub, put them in a folder with the {MANIFEST} "
+                "that docs/photographs.md shows, and give it as `models`",
             ) from error
 
 

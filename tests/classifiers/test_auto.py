@@ -11,8 +11,8 @@ from subspaces import match, named, passing, recognizer
 from srcli.arrays import WHITE
 from srcli.classifiers.auto.index import Index, describe
 from srcli.features.gradients import direction_fields
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
+from srcli.kinds import load_labelled
 from srcli.solvers.ridge_nonnegative import solve_ridge_nonnegative
 from srcli.vision.align import find_poses
 from srcli.vision.corruption import Corruption

@@ -9,8 +9,8 @@ import pytest
 from srcli import Gallery
 from srcli.classifiers.auto.crops import GradientVoting
 from srcli.classifiers.auto.voting import Tally
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
+from srcli.kinds import load_labelled
 from srcli.samples import Samples
 from srcli.vision.damage import texture
 
@@ -51,27 +51,27 @@ def test_the_smallest_galleries_tell_members_from_strangers(faces, people, each)
     assert not any(labels(gallery, faces[8:, 5]))
 
 
-def test_a_backdrop_lets_nobody_in(faces):
+def test_a_background_lets_nobody_in(faces):
     rng = np.random.default_rng(0)
-    backdrop = (255 * texture(144, 160, rng)[..., 0]).astype(np.uint8)
+    background = (255 * texture(144, 160, rng)[..., 0]).astype(np.uint8)
 
     def framed(face):
-        frame, (top, left) = backdrop.copy(), rng.integers(-4, 5, 2) + np.array([28, 38])
+        frame, (top, left) = background.copy(), rng.integers(-4, 5, 2) + np.array([28, 38])
         frame[top : top + 96, left : left + 84] = face
         return frame
 
     gallery = gallery_of(a=list(map(framed, faces[0, :5])))
     assert labels(gallery, map(framed, faces[0, 5:])).count("a") >= 4
-    assert not any(labels(gallery, [backdrop, *map(framed, faces[1:9, 5])]))
+    assert not any(labels(gallery, [background, *map(framed, faces[1:9, 5])]))
 
 
 @pytest.mark.parametrize("copies", [1, 4])
 def test_nor_does_it_when_one_pose_is_enrolled(faces, copies):
-    backdrop = (255 * texture(144, 160, np.random.default_rng(0))[..., 0]).astype(np.uint8)
-    frames = np.tile(backdrop, (9, 1, 1))
+    background = (255 * texture(144, 160, np.random.default_rng(0))[..., 0]).astype(np.uint8)
+    frames = np.tile(background, (9, 1, 1))
     frames[:, 24:120, 38:122] = faces[:9, 0]
     gallery = gallery_of(a=[frames[0] // 4 * 4 + shade for shade in range(copies)])
-    assert labels(gallery, [*frames, backdrop]) == ["a", *9 * [None]]
+    assert labels(gallery, [*frames, background]) == ["a", *9 * [None]]
 
 
 def test_a_drawing_with_a_blank_middle_is_known_from_one_image():

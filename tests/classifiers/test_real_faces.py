@@ -7,8 +7,8 @@ import pytest
 from subspaces import match, named, passing, recognizer
 
 from srcli.evaluation.splits import ENROLLED, parse_split
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
+from srcli.kinds import load_labelled
 from srcli.vision.corruption import Corruption
 from srcli.vision.geometry import Size
 

@@ -103,7 +103,7 @@ def test_features_are_stored_under_their_names(cli, gallery):
         (["features", "eigen:9", "fisher:100"], "fisher"),
         (["remove"], "name the labels"),
         (["remove", "person01", "Person02"], "did you mean 'person02'"),
-        (["remove", "person01", "--image", "0123"], "has the id '0123'"),
+        (["remove", "person01", "--image", "0123"], "id or source '0123'"),
         (["enroll"], "no images"),
         (["enroll", "-"], "no images"),
         (["enroll", ""], "path is empty"),

@@ -121,7 +121,7 @@ def test_strangers_are_rejected_from_one_photograph_up(people):
 def test_an_option_for_crops_is_refused(cli, people):
     result = cli("identify", people, saved("a.png", portrait(1)), "--method", "auto:align=false")
     assert (result.status, result.stdout) == (2, "")
-    assert "auto:align is for images, not faces" in result.stderr
+    assert "auto:align is not for faces" in result.stderr
 
 
 def test_min_cosine_judges_by_the_plain_cosine(people):

@@ -11,7 +11,7 @@ from srcli.errors import SrcliError
 from srcli.features.subspaces import Eigen
 from srcli.gallery.contents import Contents, Fitted, Settings
 from srcli.gallery.format import encode, open_gallery, read_gallery
-from srcli.samples import Samples
+from srcli.samples import Embedder, Samples
 from srcli.vision.geometry import Crop
 
 TINY = Contents(
@@ -22,12 +22,13 @@ TINY = Contents(
             "embedding": np.eye(2, 5, dtype=np.float32),
             "covered": np.ones((2, 4, 5), np.float16),
             "poorness": np.ones(2, np.float32),
-            "coincidence": np.full(2, 0.3, np.float32),
         },
         ("007", "Zoë 李"),
         ("a.png", "\udcff.png"),
+        "faces",
+        Embedder("a.onnx", "0", 0.3),
     ),
-    Settings(Crop(0.1, 0.0, 0.9, 1.0), embedder={"name": "a.onnx", "fingerprint": "0"}),
+    Settings(Crop(0.1, 0.0, 0.9, 1.0)),
     {"eigen:2": Fitted({"basis": np.eye(3, 2).T, "scale": np.array(2.5)}, 2, Eigen(2).settings)},
     {"nn": Fitted({"none": np.zeros((0, 2)), "flags": np.array([True, False])}, 1, {})},
 )
@@ -135,7 +136,7 @@ def test_a_fitted_array_of_the_wrong_form_is_refused_and_can_be_renewed(
     assert cli(*command).status == 0
 
 
-@pytest.mark.parametrize("name", ["embeddings", "covered", "poorness", "coincidence"])
+@pytest.mark.parametrize("name", ["embeddings", "covered", "poorness"])
 def test_samples_that_hold_nan_are_refused(tmp_path, name):
     (path := tmp_path / "g.h5").write_bytes(encode(TINY))
     rewrite(path, f"images/{name}", lambda values: values * np.nan)

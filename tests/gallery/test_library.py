@@ -115,7 +115,6 @@ def test_a_running_command_stops_accepting_a_removed_person(cli, gallery, clean)
         (lambda gallery, probe: gallery.identify(probe, far=0.1, no_reject=True), "only one"),
         (lambda gallery, probe: gallery.verify("nobody", probe), "unknown label"),
         (lambda gallery, probe: gallery.verify(None, probe), "claim is None"),
-        (lambda gallery, probe: gallery.identify(probe.read_bytes()), "decode"),
         (lambda gallery, probe: Gallery().enroll(probe, label=["a"]), "`labels`"),
         (lambda gallery, probe: gallery.identify(""), "empty"),
         (lambda gallery, probe: Gallery().identify(probe), "empty"),
@@ -168,13 +167,5 @@ assert not {"typer", "rich", "sklearn"} & set(sys.modules)
 def test_options_that_a_call_cannot_honour_are_refused(enrolled, clean, tmp_path):
     with pytest.raises(SrcliError, match="`no_reject`"):
         compare(clean, clean.with_name("stranger.png"), no_reject=True)
-    with pytest.raises(SrcliError, match="`into`"):
+    with pytest.raises(TypeError, match="into"):
         Gallery(enrolled).explain(clean, into=tmp_path)
-
-
-def test_files_that_are_numbered_by_identity_do_not_take_their_folders_name(clean, tmp_path):
-    (tmp_path / "obj").mkdir()
-    for number, (identity, view) in enumerate((i, v) for i in (1, 2, 3) for v in (0, 30, 60)):
-        iio.imwrite(tmp_path / f"obj/obj{identity}__{view}.png", iio.imread(clean)[number:])
-    with pytest.raises(SrcliError, match="`label_pattern`"):
-        Gallery().enroll(tmp_path / "obj")

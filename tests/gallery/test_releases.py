@@ -26,7 +26,8 @@ from srcli import Gallery
 from srcli.classifiers.nearest import NN
 from srcli.gallery.fitting import recognizer_for
 from srcli.gallery.format import encode, read_gallery
-from srcli.recognizer import Recipe, Recognizer
+from srcli.kinds import kind_of
+from srcli.recognizer import Recognizer
 
 FEATURES = {"eigen:12", "fisher", "pixels", "random:16:seed=3"}
 CALIBRATIONS = {"auto on pixels", "nn on eigen:12", "src on eigen:12"}
@@ -98,9 +99,9 @@ def test_a_calibration_of_an_earlier_release_is_not_used(frozen, probe, name):
 def test_a_calibration_is_used_only_while_it_is_right(file, name):
     """If a method's scores move, raise its `revision`, and add a gallery that has the new one."""
     gallery = read_gallery(KEPT / file)
-    recipe = Recipe.from_settings(gallery.calibrations[name].settings, gallery.samples.kind)
+    recipe = kind_of(gallery.samples).recipe_from(gallery.calibrations[name].settings)
     stored = recognizer_for(gallery, recipe)
-    used, right = (each.calibration for each in (stored, Recognizer(gallery.samples, recipe)))
+    used, right = (each.calibrate() for each in (stored, Recognizer(gallery.samples, recipe)))
     assert not stored.fitted_in_memory
     assert used.arrays["tails"] == pytest.approx(right.arrays["tails"], rel=0.02, abs=1e-4)
 

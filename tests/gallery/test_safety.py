@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from srcli.cli.main import run
-from srcli.gallery import store
+from srcli.gallery import storage
 from srcli.gallery.format import read_gallery
 
 resource = pytest.importorskip("resource", reason="these tests need POSIX")
@@ -54,7 +54,7 @@ def signal_at_line(number, count):
     lines = itertools.count()
 
     def trace(frame, event, _):
-        if frame.f_code.co_filename != store.__file__:
+        if frame.f_code.co_filename != storage.__file__:
             return None
         if event == "line" and next(lines) == count:
             signal.raise_signal(number)
@@ -93,7 +93,7 @@ def test_a_kill_at_any_line_leaves_the_old_or_the_new(cli, small, change):
         assert status == -signal.SIGKILL
         seen.add(state(small))
         leftovers |= {(path.name, mode(path)) for path in small.parent.glob(".*.tmp")}
-        store.update_gallery(small, lambda gallery: gallery)
+        storage.update_file(small, lambda gallery: gallery)
         assert os.listdir(small.parent) == [small.name]
     assert seen == {old, new}
     assert leftovers == {(".g.h5.tmp", 0o600)}

@@ -15,10 +15,10 @@ from srcli.gallery.fitting import (
     store_calibration,
     store_features,
 )
-from srcli.recognizer import Recipe
+from srcli.kinds.crops import KIND as CROPS
 
 IMAGES = draw_identities(count=14, each=5)
-RECIPE = Recipe.parse("nn", "eigen:20", 0)
+RECIPE = CROPS.recipe("nn", "eigen:20", 0)
 
 
 def first(count):
@@ -42,7 +42,7 @@ def assert_same_state(found, expected):
 
 
 def test_enrolment_readies_the_default_method():
-    recognizer = recognizer_for(after_enroll(Contents(first(50))), Recipe.parse(None, None, 0))
+    recognizer = recognizer_for(after_enroll(Contents(first(50))), CROPS.recipe(None, None, 0))
     match(recognizer, IMAGES.grey[:2])
     assert passing(recognizer, IMAGES.grey[:2]).all()
     assert not recognizer.fitted_in_memory
@@ -57,7 +57,7 @@ def test_a_large_gallery_is_refitted_once_its_identities_have_grown():
     before = store_calibration(after_enroll(Contents(many.select(np.arange(500)))), RECIPE)
     grown = after_enroll(replace(before, samples=many.select(np.arange(525))))
     assert_same_state(grown, before)
-    for recipe in (RECIPE, Recipe.parse(None, None, 0)):
+    for recipe in (RECIPE, CROPS.recipe(None, None, 0)):
         recognizer = recognizer_for(grown, recipe)
         assert set(named(recognizer, match(recognizer, many.grey[500:505]))) == {"id20"}
     crowded = after_enroll(replace(before, samples=many.select(np.r_[:500, 500:750:25])))
@@ -80,7 +80,7 @@ def test_what_can_no_longer_be_fitted_is_dropped():
 def test_a_seed_has_features_of_its_own():
     gallery = store_features(Contents(first(50)), parse_features("random:20", 7))
     for seed, stored in ((7, True), (0, False)):
-        recognizer = recognizer_for(gallery, Recipe.parse("nn", "random:20", seed))
+        recognizer = recognizer_for(gallery, CROPS.recipe("nn", "random:20", seed))
         match(recognizer, IMAGES.grey[:1])
         assert recognizer.fitted_in_memory != stored
 

@@ -7,8 +7,8 @@ from scipy import ndimage, sparse
 from scipy.io import savemat
 
 from srcli.errors import SrcliError
-from srcli.io.loading import load_labelled, read_probes
 from srcli.io.options import ReadOptions
+from srcli.kinds import load_labelled, read_probes
 from srcli.vision.geometry import Size
 
 
@@ -82,7 +82,6 @@ def assert_pixels(images, expected):
         ("7.3", {"faces": list(TALL), "ids": NUMBERS}, TALL),
         ("npz", {"x": SQUARE.reshape(6, -1), "label": NUMBERS.astype(int)}, SQUARE),
         ("npz", {"arr_0": np.float32(TALL / 255), "arr_1": NUMBERS}, TALL),
-        ("npz", {"images": TALL, "data": TALL.reshape(6, -1), "target": NUMBERS}, TALL),
         ("npz", {"X": np.stack([TALL] * 3, 1), "y": NUMBERS, "age": np.arange(6)}, TALL),
     ],
 )
@@ -347,9 +346,8 @@ def test_doubt_about_identities_is_refused(save, variables, options, remedy):
         load_labelled([save("mat", variables)], ReadOptions(**options))
 
 
-@pytest.mark.parametrize("row", ["{n} {label}", "{first},{second}"])
-def test_a_list_in_order_may_be_numbered_or_one_hot(save, tmp_path, row):
-    rows = (row.format(n=n, label=n // 3, first=1 - n // 3, second=n // 3) for n in range(6))
+def test_a_list_in_order_may_be_numbered(save, tmp_path):
+    rows = (f"{n} {n // 3}" for n in range(6))
     (path := tmp_path / "labels.txt").write_text("\n".join(rows))
     samples = load_labelled([save("npz", {"X": TALL})], ReadOptions(labels=path))
     assert samples.labels == tuple("000111")

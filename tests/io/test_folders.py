@@ -13,8 +13,8 @@ from PIL import Image
 from srcli import Gallery
 from srcli.errors import SrcliError
 from srcli.io.folders import find_images
-from srcli.io.loading import load_labelled, read_probes
 from srcli.io.options import ReadOptions
+from srcli.kinds import load_labelled, read_probes
 from srcli.vision.geometry import Size
 
 
@@ -127,195 +127,8 @@ def test_damaged_and_blank_images_are_all_named_or_skipped(cli, refusal, tmp_pat
         assert problem in skipped.stderr
 
 
-@pytest.mark.parametrize(
-    ("scheme", "people"),
-    [
-        ("{}__{}5.png", ["obj1", "obj12"]),
-        ("{}.mood{}", ["subject01", "subject02"]),
-        ("{}_000{}.jpg", ["Ada_King", "Ada_Lee"]),
-        ("{}-0{}.bmp", ["m-001", "w-001"]),
-        ("{} ({}).jpg", ["Ada", "Bo Li"]),
-        ("{}{}.png", ["ada", "bo"]),
-        ("{}_{}.png", ["001", "002"]),
-        ("{}_P00A+00{}E+00.pgm", ["yaleB01", "yaleB02"]),
-    ],
-)
-def test_a_flat_folder_is_refused_with_a_pattern_that_works(
-    info, refusal, tmp_path, scheme, people
-):
-    names = [scheme.format(person, index) for person in people for index in range(3)]
-    folder = draw(tmp_path / "set", *names)
-    pattern = re.search(r"--label-pattern '(.*?)'", refusal(folder))[1]
-    assert info(folder, "--label-pattern", pattern)["labels"] == dict.fromkeys(people, 3)
-    assert info(folder, "--label", "one")["labels"] == {"one": 6}
-
-
 def test_an_image_beside_the_label_folders_is_pointed_out(cli, tmp_path):
     assert "sheet.png" in cli("info", draw(tmp_path, "a/1.png", "b/1.png", "sheet.png")).stderr
-
-
-def test_one_image_each_in_a_folder_of_photos_is_refused(refusal, tmp_path):
-    assert "(ada, bo)" in refusal(draw(tmp_path / "photos", "ada.jpg", "bo.jpg"))
-
-
-@pytest.mark.parametrize(
-    "names",
-    [
-        [f"{index}.pgm" for index in range(25)],
-        ["smile.png", "frown.png", "glasses.png"],
-        [f"clip{clip}_{index}.png" for clip in (1, 2) for index in (1, 2)],
-        ["P1010001.JPG", "P1010002.JPG"],
-        [f"cam{camera}_{index}.png" for camera in (1, 2) for index in (1, 2)],
-        ["IMG_0001.JPG", "IMG_0002.JPG", "DSC_0001.JPG", "DSC_0002.JPG"],
-        [f"PXL_2024010{day}_12000{second}.jpg" for day in (1, 2) for second in (1, 2)],
-        [f"val_{side}_{index}.png" for side in ("left", "right") for index in (1, 2)],
-    ],
-)
-def test_one_person_s_folder_is_not_taken_for_many(info, tmp_path, names):
-    assert info(draw(tmp_path / "Val", *names))["labels"] == {"Val": len(names)}
-
-
-@pytest.mark.parametrize(
-    "scheme",
-    [
-        "{person}/{level}/{index}.png",
-        "{level}/{person}_{index}.png",
-        "{person}/images/{level}{index}.png",
-    ],
-)
-def test_levels_of_a_data_set_are_not_labels(info, refusal, tmp_path, scheme):
-    names = [
-        scheme.format(person=person, level=level, index=index)
-        for person in ("ada", "bo")
-        for level in ("train", "test")
-        for index in range(2)
-    ]
-    folder = draw(tmp_path / "set", *names)
-    pattern = re.search(r"--label-pattern '(.*?)'", refusal(folder))[1]
-    assert info(folder, "--label-pattern", pattern)["labels"] == {"ada": 4, "bo": 4}
-
-
-NAMES = ["Ada Oak", "Ada Elm", "Bo Ash", "Bo Fir", "cy", "di"]
-
-
-@pytest.fixture
-def lay_out(tmp_path, sample_data):
-    """Copy real faces to `scheme`, in which `p` counts the people and `n` their pictures."""
-
-    def copy(scheme, people=6, each=4, words="abcd"):
-        for p, n in np.ndindex(people, each):
-            fields = {"name": NAMES[p], "p": p, "n": n, "half": n // 2, "word": words[n]}
-            (path := tmp_path / "set" / scheme.format(**fields)).parent.mkdir(
-                exist_ok=True, parents=True
-            )
-            shutil.copy(sample_data / f"gallery/person{p + 1:02}/light{n + 1:02}.png", path)
-        return tmp_path / "set"
-
-    return copy
-
-
-@pytest.mark.parametrize(
-    ("scheme", "options"),
-    [
-        ("{name}.png", {"each": 1}),
-        ("{n}{name}.png", {}),
-        ("{name} ({n}).png", {}),
-        ("{name}_{word}.png", {"words": ["smile", "left", "glasses", "hat"]}),
-        ("{name}_2023-0{half}-1{n}.png", {}),
-        ("IMG_10{p}{n}_{name}.png", {}),
-        ("s{n}_{name}.png", {}),
-        ("{word}_{name}.png", {"words": ["smile", "left", "glasses", "hat"]}),
-        ("{name}_{n}_{word}.png", {"words": ["smile", "left", "glasses", "hat"]}),
-        ("{name}", {"each": 1}),
-        ("{name}/photos/202{half}/{n}.png", {}),
-        ("{name}/2021/{word}/{n}.png", {"words": ["paris", "paris", "oslo", "oslo"]}),
-        ("{name}/{name} {half}/{n}.png", {}),
-        ("{name}/{word} 201{p}/{n}.png", {}),
-        ("day{n}/{name}.png", {}),
-        ("{name}/202{half}/{n}.png", {}),
-        ("{name}/2023/0{half}/{n}.png", {}),
-        ("{name}/2023-05-1{n}/{n}.png", {}),
-        ("{name}/clip{p}{half}/{n}.png", {}),
-        ("{name}/{half}/{n}.png", {}),
-        ("{name}/x{p}Q{half}z/{n}.png", {}),
-        ("{name}/{word}/{n}.png", {"words": ["paris", "paris", "oslo", "oslo"]}),
-        ("{name}/{word}/{n}.png", {"words": [".", ".", ".", "2021"]}),
-        ("train/{name}/{word}/{n}.png", {"words": [".", ".", "old", "old"]}),
-    ],
-)
-def test_a_wrong_layout_is_refused_with_a_pattern_that_works(
-    info, refusal, lay_out, scheme, options
-):
-    folder = lay_out(scheme, **options)
-    pattern = re.search(r"--label-pattern '(.*?)'", refusal(folder))[1]
-    expected = dict.fromkeys(NAMES, options.get("each", 4))
-    assert info(folder, "--label-pattern", pattern)["labels"] == expected
-
-
-@pytest.mark.parametrize(
-    "people",
-    [
-        ["oak_ada", "oak_bo", "elm_ada", "elm_bo", "ash_ada", "ash_bo"],
-        ["1001_ada", "1002_ada", "1003_bo", "1004_cy", "1005_di"],
-        ["राम", "सीता", "สมศรี", "李雷", "Иван"],
-        ["john2", "john7", "kk49", "an2i", "steffi", "tammo"],
-        ["001", "002", "003"],
-        ["student_01", "student_02", "teacher_01", "teacher_02"],
-    ],
-)
-def test_the_pattern_for_one_file_a_person_merges_no_names(info, refusal, tmp_path, people):
-    folder = draw(tmp_path / "staff", *(f"{person}.png" for person in people))
-    pattern = re.search(r"--label-pattern '(.*?)'", refusal(folder))[1]
-    assert info(folder, "--label-pattern", pattern)["labels"] == dict.fromkeys(people, 1)
-
-
-def test_people_s_folders_named_one_by_one_get_a_pattern_that_works(refusal, lay_out):
-    folders = sorted(lay_out("{name}/{word}/{n}.png", words=[".", ".", "2020", "2021"]).iterdir())
-    pattern = re.search(r"--label-pattern '(.*?)'", refusal(*folders))[1]
-    (gallery := Gallery()).enroll(folders, label_pattern=pattern)
-    assert gallery.info().labels == dict.fromkeys(NAMES, 4)
-
-
-def test_one_person_s_years_are_refused_too(refusal, info, lay_out):
-    folder = lay_out("{name}/202{half}/{n}.png") / "cy"
-    pattern = re.search(r"--label-pattern '(.*?)'", refusal(folder))[1]
-    assert info(folder, "--label-pattern", pattern)["labels"] == {"cy": 4}
-
-
-@pytest.mark.parametrize(
-    ("scheme", "label"),
-    [
-        ("day{half}/{name}/{n}.png", "{name}"),
-        ("202{half}/{name}/{n}.png", "{name}"),
-        ("{word}/{name}/{n}.png", "{name}"),
-        ("{word}/00{p}/{n}.png", "00{p}"),
-        ("staff/{name}/{n}.png", "{name}"),
-        ("200{p}/{n}.png", "200{p}"),
-        ("{name}/{word}.png", "{name}"),
-    ],
-)
-def test_a_sound_layout_of_like_shape_keeps_its_labels(info, lay_out, scheme, label):
-    folder = lay_out(scheme, words=["paris", "oslo", "lima", "rome"])
-    expected = {label.format(name=name, p=p): 4 for p, name in enumerate(NAMES)}
-    assert info(folder)["labels"] == expected
-
-
-@pytest.mark.parametrize(
-    "people",
-    [
-        ["Oak/Oak Ada", "Oak/Oak Bo", "Elm/Cy Elm", "Elm/Di Elm"],
-        ["north/April", "north/May", "south/June", "south/Jan"],
-    ],
-)
-def test_people_in_groups_keep_their_labels(info, tmp_path, people):
-    assert len(info(draw(tmp_path, *(f"{person}/1.png" for person in people)))["labels"]) == 4
-
-
-def test_people_in_departments_keep_their_labels(info, lay_out):
-    folder = lay_out("{name}/{n}.png")
-    for index, name in enumerate(NAMES):
-        os.renames(folder / name, folder / ["sales", "legal", "lab"][index // 2] / name)
-    assert info(folder)["labels"] == dict.fromkeys(NAMES, 4)
 
 
 @pytest.mark.parametrize("name", ["#recycle", "$Recycle.Bin", "@Recycle", "RECYCLER", ".Trash-1"])
@@ -379,7 +192,7 @@ def test_probes_go_on_past_a_bad_file(tmp_path):
     paths = [tmp_path / name for name in ("1.png", "missing.png", "blank.png")]
     first, missing, blank = read_probes(paths, ReadOptions(size=Size(4, 5)))
     assert (first.sources, first.grey.shape) == ((str(paths[0]),), (1, 5, 4))
-    assert missing == (str(paths[1]), "no such file or directory")
+    assert missing == (str(paths[1]), "no such file or folder")
     assert not blank.grey.any()
 
 

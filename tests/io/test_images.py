@@ -313,7 +313,7 @@ def test_heic_is_read_or_names_its_extra(tmp_path, clean, monkeypatch):
     ("content", "reason"),
     [
         (b"", "file is empty"),
-        (b"<html>Not found</html>", "not an image"),
+        (b"<html>Not found</html>", "web page"),
         (b"P5 20000 20000 255 ", "past the limit of 120,000,000"),
         (png(12_000, 12_000, 8, 0, b""), "past the limit of 120,000,000"),
         (png(10_000, 10_000, 16, 6, b""), "past the limit of 60,000,000 pixels at its depth"),
@@ -341,7 +341,7 @@ def test_threads_keep_the_order_and_the_errors(tmp_path):
     paths[40].unlink()
     read, images = zip(*read_each(paths, Size(240, 240), None, True), strict=True)
     assert list(read) == paths
-    assert images[40].reason == "no such file or directory"
+    assert images[40].problem.cause == "no such file or folder"
     grey = np.array([each["grey"] for each in images[:40] + images[41:]])
     assert np.array_equal(grey // 257, np.delete(noise, 40, 0))
 

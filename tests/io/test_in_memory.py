@@ -6,8 +6,10 @@ from PIL import Image
 from scipy import ndimage
 
 from srcli import Gallery, SrcliError
-from srcli.io.loading import load_labelled, read_probes
-from srcli.io.options import ReadOptions, as_sources
+from srcli.io.files import as_sources
+from srcli.io.options import ReadOptions
+from srcli.keywords import with_keywords
+from srcli.kinds import load_labelled, read_probes
 
 RNG = np.random.default_rng(0)
 SMOOTH = ndimage.gaussian_filter(RNG.normal(128, 300, (6, 48, 40, 4)), (0, 3, 3, 0))
@@ -15,8 +17,13 @@ RGBA = SMOOTH.clip(0, 255).astype(np.uint8)
 RGB, GREY = RGBA[..., :3], RGBA[..., 0]
 
 
+@with_keywords
+def parsed(*, reading: ReadOptions):
+    return reading
+
+
 def load(sources, **options):
-    return load_labelled(as_sources(sources), ReadOptions.parse(**options))
+    return load_labelled(as_sources(sources), parsed(**options))
 
 
 @pytest.mark.parametrize("size", [None, (15, 20)])

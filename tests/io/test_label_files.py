@@ -10,8 +10,8 @@ from PIL import Image
 
 from srcli.errors import SrcliError
 from srcli.io.label_files import read_label_file
-from srcli.io.loading import load_labelled
 from srcli.io.options import ReadOptions
+from srcli.kinds import load_labelled
 
 FILES = ["faces/a 1.png", "faces/\u00e9.happy"]
 LABELS = ["007", "Bo Li"]

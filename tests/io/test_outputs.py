@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from srcli.cli.main import run
-from srcli.gallery.store import update_gallery
+from srcli.gallery.storage import update_file
 from srcli.io.writing import discard_unfinished, whole_file
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs modes and signals")
@@ -147,5 +147,5 @@ def test_a_process_that_ends_at_once_leaves_no_lock_or_draft(gallery, monkeypatc
 
     monkeypatch.setattr(os, "fsync", end)
     with pytest.raises(KeyboardInterrupt):
-        update_gallery(gallery, lambda contents: contents)
+        update_file(gallery, lambda contents: contents)
     assert seen == [[".lock", ".tmp"], []]

@@ -1,5 +1,7 @@
 """Rows that are not pictures, from array files and tables."""
 
+import csv
+
 import numpy as np
 import pytest
 from scipy import ndimage, sparse
@@ -151,3 +153,36 @@ def test_a_table_stands_in_for_a_gallery(cli, tmp_path):
         "bo": 2,
     }
     assert "give --vectors if its rows are numbers" in cli("info", path).stderr
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    "written",
+    [str, repr, lambda row: str(row.tolist()), lambda row: ",".join(map(str, row))],
+    ids=["printed", "repr", "list", "commas"],
+)
+def test_a_whole_vector_may_be_in_one_cell(tmp_path, written, delimiter):
+    rows = embeddings(300).round(6)
+    with (path := tmp_path / "set.csv").open("w", newline="") as file:
+        lines = [
+            (n, written(row), f"p{label}")
+            for n, (row, label) in enumerate(zip(rows, LABELS, strict=True))
+        ]
+        csv.writer(file, delimiter=delimiter).writerows([("id", "encoding", "name"), *lines])
+    read = samples(path, vectors=True)
+    assert np.allclose(read.vector, rows)
+    assert read.labels == tuple(f"p{label}" for label in LABELS)
+
+
+def test_columns_are_matched_by_their_headings(tmp_path):
+    (path := tmp_path / "set.csv").write_text("label,a,b,c\nada,9,1,0\nbo,0,1,9\n")
+    (gallery := Gallery(tmp_path / "rows.h5", no_reject=True)).enroll(path, vectors=True)
+    for headings, label in ("c,b,A", "bo"), ("p,q,r", "ada"):
+        path.write_text(f"{headings}\n8,1,0\n")
+        assert gallery.identify(path).subject.label == label
+    path.write_text("b,c,d\n8,1,0\n")
+    with pytest.raises(SrcliError, match="'b' in another column"):
+        gallery.identify(path)
+    path.write_text("c,label,a,b\n1,cy,2,3\n")
+    assert gallery.enroll(path).images == 1
+    assert gallery.samples().vector[-1].tolist() == [2, 3, 1]

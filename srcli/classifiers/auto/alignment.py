@@ -25,12 +25,12 @@ class Aligned(NamedTuple):
     views: Views
 
 
-def align(index: Index, shape: Floats, likeness: Floats, searched: int) -> Aligned:
-    """Search the poses of the `searched` atoms of most `likeness` to a probe of this `shape`."""
+def align(index: Index, shape: Floats, cosines: Floats, searched: int) -> Aligned:
+    """Search the poses of the `searched` atoms of most `cosines` to a probe of this `shape`."""
     frame = index.frame
     [target] = half_size_fields(shape[None], frame)
-    atoms = largest(likeness, searched)
-    atoms = atoms[likeness[atoms] > -np.inf]
+    atoms = largest(cosines, searched)
+    atoms = atoms[cosines[atoms] > -np.inf]
 
     if len(atoms) > _SEARCHED_CLOSELY:
         _, correlations = ROUGH.best_poses(index.search_rows[ROUGH][atoms], target, frame)

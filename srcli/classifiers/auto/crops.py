@@ -16,7 +16,7 @@ from srcli.classifiers.auto.index import NOBODY, Index, Views, describe, largest
 from srcli.classifiers.auto.noise import HEAVY, NOISY, NoiseRemedies
 from srcli.classifiers.auto.scoring import RIVALS, Evidence, Scoring
 from srcli.classifiers.auto.similarity import Candidates, Similarity
-from srcli.classifiers.auto.voting import Ballot, Tally
+from srcli.classifiers.auto.voting import Shortlists, Tally
 from srcli.classifiers.base import Classifier
 from srcli.errors import SrcliError
 from srcli.features.colour import Palettes, in_colour
@@ -28,7 +28,7 @@ from srcli.samples import Samples
 # The lead, and the similarity, at which a probe needs no alignment.
 _PLAIN_LEAD, _PLAIN_SIMILARITY = 0.4, 0.6
 # The most atoms of one class in a shortlist.
-A_CLASS = 4
+ATOMS_A_CLASS = 4
 _KEPT_UNMOVED = 12
 # The support that the pixel model lends its choice. It decides only when the views cannot.
 _PIXEL_SUPPORT = 0.2
@@ -46,7 +46,7 @@ _IMAGES_FOR_COHORT = 2
 
 @dataclass(frozen=True)
 class _Batch:
-    """Probes in every view, with their likeness to every atom and their shortlists."""
+    """Probes in every view, with their cosines to every atom and their shortlists."""
 
     probes: Samples
     # From 0 to 1, without their noise; and how noisy they were.
@@ -54,7 +54,7 @@ class _Batch:
     noisiness: Floats
     coloured: Flags
     signals: Views
-    likeness: Views
+    cosines: Views
     shortlists: list[Ints]
 
     def signal(self, probe: int) -> Views:
@@ -83,8 +83,8 @@ class GradientVoting(Classifier):
     interpreted = True
 
     def __post_init__(self) -> None:
-        if not 2 * A_CLASS <= self.shortlist <= 512:
-            raise SrcliError(f"auto:shortlist must be from {2 * A_CLASS} to 512")
+        if not 2 * ATOMS_A_CLASS <= self.shortlist <= 512:
+            raise SrcliError(f"auto:shortlist must be from {2 * ATOMS_A_CLASS} to 512")
 
     def memory(self, gallery: Samples, dimension: int) -> int:
         # Its views, at three values a pixel, take the room that is allowed for rows of features.
@@ -100,13 +100,17 @@ class GradientVoting(Classifier):
         self.voters_ = [(number, view) for number, view in views if getattr(self, view, True)]
         return self
 
-    def match(self, probes: Samples, top: int, hidden: Flags | None = None) -> Matches:
-        """A probe is matched as if the gallery lacked the atoms that its row of `hidden` marks."""
-        matches, evidence = self.rank(probes, top, hidden)
+    def match(self, probes: Samples, top: int) -> Matches:
+        return self._scored(*self.rank(probes, top, None))
+
+    def _scored(self, matches: Matches, evidence: Evidence) -> Matches:
         return replace(matches, score=self.scoring.scores(evidence))
 
     def rank(self, probes: Samples, top: int, hidden: Flags | None) -> tuple[Matches, Evidence]:
-        """The closest identities, with no score yet, and the evidence for the first of them."""
+        """The closest identities, with no score yet, and the evidence for the first of them.
+
+        A probe is ranked as if the gallery lacked the atoms that its row of `hidden` marks.
+        """
         batch, tally = self._describe(probes, hidden), Tally(self.index_, len(probes))
         self._vote_unmoved(tally, batch)
         each = [
@@ -121,7 +125,7 @@ class GradientVoting(Classifier):
             converged=tally.converged,
             gap=tally.gap,
             nonzeros=np.count_nonzero(tally.codes, axis=1),
-            codes=tally.codes / tally.ballots.astype(np.float32),
+            codes=tally.codes / tally.rounds.astype(np.float32),
             condition=batch.coloured.astype(int),
         )
         return matches, Evidence(*np.array(each, float).T)
@@ -137,40 +141,50 @@ class GradientVoting(Classifier):
     def impostors(self, gallery: Samples, refit: Refit) -> Impostors:
         """Nothing is learnt from the gallery, so hiding an identity is the same as lacking it."""
         tried = in_turns(gallery)[: _IMPOSTORS if len(gallery.names) > 1 else 0]
-        colours = [False, True] if self.palettes_.trust > 0 else [False]
-        parts = [self.match_enrolled(gallery, tried, gallery.classes, each) for each in colours]
+        sides = [gallery.keeping("grey"), gallery][: 2 if self.palettes_.trust > 0 else 1]
+        parts = [self.match_enrolled(images, tried, gallery.classes) for images in sides]
         return Impostors.of(np.tile(gallery.classes[tried], len(parts)), Matches.concatenate(parts))
 
     def priors(self, dimension: int, impostors: Impostors) -> Priors:
         return [self.scoring.prior] * len(self.conditions)
 
-    def match_enrolled(
-        self, gallery: Samples, tried: Ints, groups: Ints, colour: bool = True
-    ) -> Matches:
+    def match_enrolled(self, gallery: Samples, tried: Ints, groups: Ints) -> Matches:
         """Match enrolled images, each blind to the images of its own group."""
-        of_atom = groups[self.index_.order]
-        images = gallery if colour else replace(gallery, arrays={"grey": gallery.grey})
+        return self._scored(*self.rank_enrolled(gallery, tried, groups))
 
-        def match(run: slice) -> Matches:
+    def rank_enrolled(
+        self, gallery: Samples, tried: Ints, groups: Ints
+    ) -> tuple[Matches, Evidence]:
+        if not len(tried):
+            return Matches.ranked(np.ones((0, 1)), 1), Evidence(
+                *np.zeros((len(Evidence._fields), 0))
+            )
+        of_atom = groups[self.index_.order]
+
+        def rank(run: slice) -> tuple[Matches, Evidence]:
             hidden = of_atom == groups[tried[run], None]
-            return self.match(images.select(tried[run]), 1, hidden).without_codes()
+            matches, evidence = self.rank(gallery.select(tried[run]), 1, hidden)
+            return matches.without_codes(), evidence
 
         parts = in_batches(
-            match, len(tried), _ENROLLED_A_BATCH, "Trying enrolled images", self.interpreted
+            rank, len(tried), _ENROLLED_A_BATCH, "Trying enrolled images", self.interpreted
         )
-        return Matches.concatenate(parts or [Matches.ranked(np.ones((0, 1)), 1)])
+        matches, evidence = zip(*parts, strict=True)
+        return Matches.concatenate(matches), Evidence(*np.hstack(evidence))
 
     def _describe(self, probes: Samples, hidden: Flags | None) -> _Batch:
         pictures, noisiness = self.noise_.clean(probes.grey)
         signals = describe(direction_fields(pictures * WHITE))
-        likeness = self.index_.likeness(signals)
-        for each in likeness if hidden is not None else ():
+        cosines = self.index_.cosines(signals)
+        for each in cosines if hidden is not None else ():
             each[hidden] = -np.inf
-        shortlists = [self.index_.shortlist(each, self.shortlist, A_CLASS) for each in likeness]
+        shortlists = [
+            self.index_.shortlist(each, self.shortlist, ATOMS_A_CLASS) for each in cosines
+        ]
         # Random pixels have random colours.
         coloured = in_colour(probes) & (noisiness <= NOISY)
         coloured &= coloured.any() and self.palettes_.trust > 0
-        return _Batch(probes, pictures, noisiness, coloured, signals, likeness, shortlists)
+        return _Batch(probes, pictures, noisiness, coloured, signals, cosines, shortlists)
 
     def _plain(self, tally: Tally, batch: _Batch, probe: int) -> tuple[float, ...] | None:
         """The evidence on a probe that needs no more work: most clean ones."""
@@ -189,9 +203,11 @@ class GradientVoting(Classifier):
         moved = self._vote_aligned(tally, batch, probe)
         if batch.noisiness[probe] > HEAVY:
             # Noise has left no gradients to speak of, so ask the pixels.
-            [promise] = self.index_.best_by_class(batch.likeness.shape[probe, None])
+            [best_cosines] = self.index_.best_by_class(batch.cosines.shape[probe, None])
             grey, cleaned = batch.probes.grey[probe], batch.pictures[probe]
-            tally.least[probe, self.noise_.likeliest_class(grey, cleaned, promise)] = _PIXEL_SUPPORT
+            tally.least[probe, self.noise_.likeliest_class(grey, cleaned, best_cosines)] = (
+                _PIXEL_SUPPORT
+            )
         if batch.coloured[probe]:
             self._vote_in_colour(tally, batch, probe)
         leader = int(self._residuals(tally, batch, [probe]).argmin())
@@ -218,11 +234,13 @@ class GradientVoting(Classifier):
         """One probe's row of `Evidence`, given the leader's best `image` and its similarity."""
         [atom], index = image.atoms.tolist(), self.index_
         leader = index.classes[image.atoms]
-        identities = np.isfinite(index.best_by_class(batch.likeness.shape[probe, None])).sum()
-        # A leader with a backdrop has a camera of its own, whatever its rivals look like.
+        identities = np.isfinite(index.best_by_class(batch.cosines.shape[probe, None])).sum()
+        # A leader with a background has a camera of its own, whatever its rivals look like.
         comparable = identities > RIVALS and self.similarity_.subject(atom) is None
         return (
-            min(similarity, self.similarity_.limit(batch.signal(probe), image)),
+            similarity,
+            self.similarity_.limit(batch.signal(probe), image),
+            batch.cosines.outline[probe, atom],
             cohort,
             self._own_cohort(int(leader[0])) if comparable else 0,
             tally.lead(leader, [probe])[0],
@@ -238,7 +256,7 @@ class GradientVoting(Classifier):
             overlaps = self.palettes_.rough_overlaps(batch.probes.colour[probe])
             near = np.union1d(near, largest(overlaps, _IN_COLOUR))
         # Colour must not bring back an identity that is hidden.
-        near = near[self.index_.best_by_class(batch.likeness.shape[probe, None])[0, near] > -np.inf]
+        near = near[self.index_.best_by_class(batch.cosines.shape[probe, None])[0, near] > -np.inf]
         distances, votes = self._colour(batch, probe, near)[0], tally.votes[probe]
         weights = np.exp(-_VOTE_POWER * (distances - distances.min()))
         weighed = (votes[near] + _FAINT * self.palettes_.trust) * weights
@@ -266,7 +284,7 @@ class GradientVoting(Classifier):
             hidden = np.tile(index.classes == label, (len(atoms), 1))
             batch = self._describe(Samples.unlabelled(grey=index.images(atoms)), hidden)
             count = min(RIVALS, len(index.counts) - 1)
-            rivals = largest(index.best_by_class(batch.likeness.shape), count)
+            rivals = largest(index.best_by_class(batch.cosines.shape), count)
             similarities = [
                 self._similarities(batch, at, self._unmoved(batch, at, labels))
                 for at, labels in enumerate(rivals)
@@ -287,36 +305,36 @@ class GradientVoting(Classifier):
     def _unmoved(self, batch: _Batch, probe: int, labels: Ints) -> Candidates:
         """The image of each identity that is most like the probe as it lies."""
         index = self.index_
-        likeness = batch.likeness.shape[probe] + batch.likeness.detail[probe]
+        cosines = batch.cosines.shape[probe] + batch.cosines.detail[probe]
         spans = zip(index.starts[labels], index.counts[labels], strict=True)
-        atoms = np.array([at + likeness[at : at + count].argmax() for at, count in spans])
+        atoms = np.array([at + cosines[at : at + count].argmax() for at, count in spans])
         return Candidates.unmoved(index, atoms)
 
     def _moved(self, batch: _Batch, probe: int) -> tuple[Candidates, Views | None]:
         """The images most like the probe once they are moved into line, and all their views."""
         if not self.align:
-            likeness = batch.likeness.shape[probe]
-            atoms: Ints = np.flatnonzero(likeness > -np.inf)
-            atoms = atoms[self.index_.leading(atoms, likeness[atoms], _KEPT_UNMOVED, 2)]
+            cosines = batch.cosines.shape[probe]
+            atoms: Ints = np.flatnonzero(cosines > -np.inf)
+            atoms = atoms[self.index_.leading(atoms, cosines[atoms], _KEPT_UNMOVED, 2)]
             return Candidates.unmoved(self.index_, atoms), None
-        shape, likeness = batch.signals.shape[probe], batch.likeness.outline[probe]
-        atoms, poses, views = align(self.index_, shape, likeness, self.searched)
+        shape, cosines = batch.signals.shape[probe], batch.cosines.outline[probe]
+        atoms, poses, views = align(self.index_, shape, cosines, self.searched)
         return Candidates(atoms, poses, views.detail, views.shape), views
 
     def _vote_unmoved(self, tally: Tally, batch: _Batch) -> None:
-        ballots = []
+        lists = []
         for number, view in self.voters_:
             atoms = batch.shortlists[number]
-            likeness = np.take_along_axis(batch.likeness[number], atoms, axis=1)
+            cosines = np.take_along_axis(batch.cosines[number], atoms, axis=1)
             sketches = (self.index_.sketches[number][own] for own in atoms)
-            ballots.append(Ballot(view, atoms, likeness, np.array([a @ a.T for a in sketches])))
-        tally.add(np.arange(len(batch.probes)), ballots)
+            lists.append(Shortlists(view, atoms, cosines, np.array([a @ a.T for a in sketches])))
+        tally.add(np.arange(len(batch.probes)), lists)
 
     def _vote_aligned(self, tally: Tally, batch: _Batch, probe: int) -> Candidates:
         moved, views = self._moved(batch, probe)
         if views is None:
             return moved
-        index, ballots = self.index_, []
+        index, lists = self.index_, []
         for number, view in self.voters_:
             # The unmoved atoms stay in the running: an occlusion can draw a pose astray.
             listed, signal = batch.shortlists[number][probe], batch.signals[number][probe]
@@ -326,14 +344,14 @@ class GradientVoting(Classifier):
             empty = np.full(_KEPT_UNMOVED - len(best), NOBODY)
             unmoved = np.concatenate([listed[best], empty])
             rows = np.vstack([index.sketches[number][unmoved], sketch(views[number])])
-            likeness = np.concatenate([exact[best], empty, views[number] @ signal])
+            cosines = np.concatenate([exact[best], empty, views[number] @ signal])
             atoms = np.concatenate([unmoved, moved.atoms])
-            ballots.append(Ballot(view, atoms[None], likeness[None], (rows @ rows.T)[None]))
-        tally.add(np.array([probe]), ballots)
+            lists.append(Shortlists(view, atoms[None], cosines[None], (rows @ rows.T)[None]))
+        tally.add(np.array([probe]), lists)
         return moved
 
     def _residuals(self, tally: Tally, batch: _Batch, probes: slice | list[int]) -> Floats:
         # Classes without a vote are ranked by their closest image.
-        promise = self.index_.best_by_class(batch.likeness.shape[probes])
-        residuals: Floats = 1 - tally.support(probes) + 1e-3 * (1 - np.maximum(promise, -1))
+        best_cosines = self.index_.best_by_class(batch.cosines.shape[probes])
+        residuals: Floats = 1 - tally.support(probes) + 1e-3 * (1 - np.maximum(best_cosines, -1))
         return residuals

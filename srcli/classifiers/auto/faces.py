@@ -27,12 +27,13 @@ _VIEWS = slice(None), slice(0, 1), slice(1, 2)
 # The variance that is added in every direction, as a share of the mean variance.
 _RIDGE = 0.5
 _FACES_TO_LEARN_FROM = 4096
-# Identities are level within this much of the leader; so many of them, and of their faces, count.
-_LEVEL, _RIVALS, _FACES_A_RIVAL = 0.05, 4, 3
+# Identities are in a close call within this much of the leader; so many of them, and of their
+# faces, count.
+_CLOSE_CALL, _RIVALS, _FACES_A_RIVAL = 0.05, 4, 3
 _PIXEL_WEIGHT = 0.4
 _COHORT, _COHORT_WEIGHT = 3, 0.5
-# The best of n faces gains this much times log(n) by luck, as a share of the embedder's threshold.
-_LUCK = 0.16
+# The best of n faces is higher by chance: by this times log(n) times the embedder's threshold.
+_BEST_OF_MANY = 0.16
 # The chance that unrelated directions reach a cosine c falls as a power of 1 - c^2.
 _POWER = 2
 
@@ -71,14 +72,14 @@ class _Metric:
 
     @classmethod
     def against(
-        cls, moves: Floats, ridge: float, guises: Floats, qualities: Floats, starts: Ints
+        cls, changes: Floats, ridge: float, variants: Floats, qualities: Floats, starts: Ints
     ) -> Self:
-        """`guises` is (faces, guises, length). A cosine with a face is the mean over its guises."""
-        moves = moves.reshape(-1, moves.shape[-1]).astype(np.float64)
-        variances, directions = np.linalg.eigh(moves.T @ moves)
+        """`variants` is (faces, variants, length). A cosine is the mean over the variants."""
+        changes = changes.reshape(-1, changes.shape[-1]).astype(np.float64)
+        variances, directions = np.linalg.eigh(changes.T @ changes)
         scales = (variances.clip(0) + ridge * variances.mean() + 1e-9) ** -0.5
         matrix = (directions * scales).astype(np.float32)
-        whitened, weights = guises @ matrix, qualities[:, None, None]
+        whitened, weights = variants @ matrix, qualities[:, None, None]
         lengths = np.maximum(row_norms(np.add.reduceat(whitened, starts)), 1e-30)
         means = np.add.reduceat(weights * whitened, starts) / lengths[..., None]
         return cls(matrix, (weights * unit_rows(whitened)).mean(axis=1), means.mean(axis=1))
@@ -91,7 +92,7 @@ class WhitenedEmbeddings(Classifier):
 
     name = "auto"
     conditions = ("bare", "sunglasses", "mask")
-    reads = ("embedding", "covered", "poorness", "coincidence", "grey")
+    reads = ("embedding", "covered", "poorness", "grey")
     usual_features = "embedding"
     batch = 256
 
@@ -99,34 +100,36 @@ class WhitenedEmbeddings(Classifier):
         self.gallery_, order = gallery, gallery.atom_order
         self.counts_ = np.bincount(gallery.classes)
         self.starts_ = np.cumsum(self.counts_) - self.counts_
-        self.threshold_ = float(gallery.arrays["coincidence"].max())
+        self.threshold_ = gallery.threshold
         sample = order[:: -(-len(gallery) // 32)]
-        self.usual_look_ = _looks(gallery.grey[sample]).mean(axis=0) * (1 - 1 / len(self.counts_))
+        self.mean_gradients_ = _gradient_rows(gallery.grey[sample]).mean(axis=0) * (
+            1 - 1 / len(self.counts_)
+        )
         self._learn_covers(gallery, order)
         return self
 
     def _learn_covers(self, gallery: Samples, order: Ints) -> None:
-        bare, covered = gallery.arrays["embedding"][order, None], gallery.arrays["covered"][order]
+        bare, covered = gallery.embedding[order, None], gallery.covered[order]
         weighing = quality(gallery)[order], self.starts_
         some = slice(None, None, -(-len(gallery) // _FACES_TO_LEARN_FROM))
-        moves = covered[some] - bare[some]
+        changes = covered[some] - bare[some]
         # A cover also weakens the face's own direction. Discounting that too tells the members
         # apart better, but makes strangers look like them: it serves to rank, never to accept.
-        aside = moves - np.vecdot(moves, bare[some])[..., None] * bare[some]
+        sideways = changes - np.vecdot(changes, bare[some])[..., None] * bare[some]
         self.ranking_, self.scoring_ = [], []
         for number, view in enumerate(_VIEWS):
             # A face in sunglasses or a mask is compared with the enrolled ones in the same.
-            guises = np.hstack([bare, covered[:, view]]) if number else bare
-            ridge = _RIDGE + bare.shape[2] / aside[:, view, 0].size
-            self.ranking_.append(_Metric.against(moves[:, view], _RIDGE, bare, *weighing))
-            self.scoring_.append(_Metric.against(aside[:, view], ridge, guises, *weighing))
+            variants = np.hstack([bare, covered[:, view]]) if number else bare
+            ridge = _RIDGE + bare.shape[2] / sideways[:, view, 0].size
+            self.ranking_.append(_Metric.against(changes[:, view], _RIDGE, bare, *weighing))
+            self.scoring_.append(_Metric.against(sideways[:, view], ridge, variants, *weighing))
         # A probe's inner product with each of these is 0 when bare and 1 under that cover.
-        shifts = np.stack([aside[:, 2:].mean(axis=(0, 1)), *aside[:, :2].mean(axis=0)])
+        shifts = np.stack([sideways[:, 2:].mean(axis=(0, 1)), *sideways[:, :2].mean(axis=0)])
         self.covers_ = shifts / (np.vecdot(shifts, shifts)[:, None] + 1e-9)
         self.centre_ = bare[:, 0].mean(axis=0)
 
     def match(self, probes: Samples, top: int) -> Matches:
-        embeddings = probes.arrays["embedding"]
+        embeddings = probes.embedding
         support, cosines = np.empty((2, len(probes), len(self.counts_)), np.float32)
         views = self._views(embeddings)
         for view in set(views.tolist()):
@@ -140,7 +143,7 @@ class WhitenedEmbeddings(Classifier):
     def impostors(self, gallery: Samples, refit: Refit) -> Impostors:
         """Each is tried bare, in sunglasses and in a mask, and leads with its highest cosine."""
         tried = in_turns(gallery)[: MOST_IMPOSTORS if len(gallery.names) > 1 else 0]
-        bare, covered = gallery.arrays["embedding"][tried], gallery.arrays["covered"][tried]
+        bare, covered = gallery.embedding[tried], gallery.covered[tried]
         classes, parts = gallery.classes[tried], []
         for view, embeddings in enumerate([bare, covered[:, 0], covered[:, 1]]):
             cosines = self._cosines(embeddings, self.scoring_[view])
@@ -153,7 +156,7 @@ class WhitenedEmbeddings(Classifier):
         return FacePrior().at(self.threshold_)
 
     def explain(self, probe: Samples, match: Matches) -> Workings:
-        embedding = probe.arrays["embedding"]
+        embedding = probe.embedding
         metric = self.ranking_[self._views(embedding)[0]]
         return Workings(distances=1 - metric.faces @ unit_rows(embedding[0] @ metric.matrix))
 
@@ -163,31 +166,31 @@ class WhitenedEmbeddings(Classifier):
         return views
 
     def _cosines(self, embeddings: Floats, metric: _Metric) -> Floats:
-        """With each identity's mean, or with its nearest face less what choosing gains by luck."""
+        """With each identity's mean, or with its nearest face less the bias of taking the best."""
         probes = unit_rows(embeddings @ metric.matrix)
         nearest = np.maximum.reduceat(probes @ metric.faces.T, self.starts_, axis=1)
-        luck = (_LUCK * self.threshold_ * np.log(self.counts_)).astype(np.float32)
-        cosines: Floats = np.maximum(probes @ metric.means.T, nearest - luck)
+        bias = (_BEST_OF_MANY * self.threshold_ * np.log(self.counts_)).astype(np.float32)
+        cosines: Floats = np.maximum(probes @ metric.means.T, nearest - bias)
         return cosines
 
     def _settle_close_calls(self, support: Floats, probes: Samples) -> None:
         """Move the leaders' support by how like the probe their pixels are; its sum stays."""
         for probe, leaders in enumerate(closest(-support, _RIVALS)):
-            tied = leaders[support[probe, leaders] > support[probe, leaders[0]] - _LEVEL]
+            tied = leaders[support[probe, leaders] > support[probe, leaders[0]] - _CLOSE_CALL]
             if len(tied) > 1:
-                embedding = probes.arrays["embedding"][probe]
+                embedding = probes.embedding[probe]
                 members = [self._members(label, embedding)[:_FACES_A_RIVAL] for label in tied]
                 pictures = probes.grey[probe, None], self.gallery_.grey[np.concatenate(members)]
-                looks = unit_rows(_looks(np.concatenate(pictures)) - self.usual_look_)
+                rows = unit_rows(_gradient_rows(np.concatenate(pictures)) - self.mean_gradients_)
                 starts = np.cumsum([0, *map(len, members[:-1])])
-                likeness = np.maximum.reduceat(looks[1:] @ looks[0], starts)
-                support[probe, tied] += _PIXEL_WEIGHT * (likeness - likeness.mean())
+                agreement = np.maximum.reduceat(rows[1:] @ rows[0], starts)
+                support[probe, tied] += _PIXEL_WEIGHT * (agreement - agreement.mean())
 
     def _members(self, label: int, embedding: Floats) -> Ints:
         """An identity's samples, the nearest first."""
         start = self.starts_[label]
         members: Ints = self.gallery_.atom_order[start : start + self.counts_[label]]
-        return members[np.argsort(-(self.gallery_.arrays["embedding"][members] @ embedding))]
+        return members[np.argsort(-(self.gallery_.embedding[members] @ embedding))]
 
 
 def _scored(matches: Matches, cosines: Floats) -> Matches:
@@ -199,7 +202,7 @@ def _scored(matches: Matches, cosines: Floats) -> Matches:
     return replace(matches, score=scores.clip(0, 1).astype(np.float64))
 
 
-def _looks(faces: Images) -> Floats:
+def _gradient_rows(faces: Images) -> Floats:
     """A row for each face: the directions of its gradients, pooled to forgive a shift."""
     fields = direction_fields(pool(faces.astype(np.float32), Size(56, 56)))
     return pooled_harmonics(fields, Size(20, 20)).reshape(len(faces), -1)

@@ -85,7 +85,7 @@ class Index:
         self.frame = Size(gallery.grey.shape[2], gallery.grey.shape[1])
         if min(self.frame) < 2:
             raise NotApplicableError(
-                f"images of {self.frame} have no gradient directions; use `method` src or nn"
+                f"images of {self.frame} have no gradient directions", "use `method` src or nn"
             )
         self.usual_count = int(np.median(self.counts))
         # One image shows how long each kind of row is.
@@ -109,7 +109,7 @@ class Index:
     def images(self, atoms: Ints | slice) -> Images:
         return self._pixels[self.order[atoms]]
 
-    def likeness(self, probes: Views) -> Views:
+    def cosines(self, probes: Views) -> Views:
         """Each probe's cosine with every atom, to about 0.02: whole rows take too long to read."""
         detail = self._agreement(probes.detail)
         pairs = zip(probes[1:], self.sketches[1:], strict=True)
@@ -129,35 +129,35 @@ class Index:
         cosines: Floats = (counts - 2 * wrong) * (_COSINE_A_SIGN / np.maximum(counts, 1))
         return cosines
 
-    def best_by_class(self, likeness: Floats) -> Floats:
+    def best_by_class(self, cosines: Floats) -> Floats:
         """From (probes, atoms) to (probes, classes)."""
-        best: Floats = np.maximum.reduceat(likeness, self.starts, axis=1)
+        best: Floats = np.maximum.reduceat(cosines, self.starts, axis=1)
         return best
 
-    def shortlist(self, likeness: Floats, length: int, a_class: int) -> Ints:
+    def shortlist(self, cosines: Floats, length: int, a_class: int) -> Ints:
         """For each probe, about `length` atoms: the best few of each of the best classes.
 
         The limit on each class keeps rivals in the list, however many images the leader has.
         """
         a_class = min(a_class, self.usual_count)
-        classes = largest(self.best_by_class(likeness), length // a_class)
+        classes = largest(self.best_by_class(cosines), length // a_class)
         widest = self.counts[classes].max()
         if len(classes) > 1 and classes.size * widest > _MOST_PADDED:
-            return np.vstack([self.shortlist(row[None], length, a_class) for row in likeness])
+            return np.vstack([self.shortlist(row[None], length, a_class) for row in cosines])
         places = np.arange(max(widest, a_class))
         present = places < self.counts[classes, None]
         atoms = np.where(present, self.starts[classes, None] + places, NOBODY)
-        values = np.where(present, likeness[np.arange(len(atoms))[:, None, None], atoms], -np.inf)
+        values = np.where(present, cosines[np.arange(len(atoms))[:, None, None], atoms], -np.inf)
         atoms[values == -np.inf] = NOBODY
         chosen = np.take_along_axis(atoms, largest(values, a_class), axis=2)
         return chosen.reshape(len(atoms), -1)
 
-    def leading(self, atoms: Ints, likeness: Floats, length: int, a_class: int) -> Ints:
+    def leading(self, atoms: Ints, cosines: Floats, length: int, a_class: int) -> Ints:
         """Where the `length` best of `atoms` are, with no more than `a_class` of one class."""
-        by_class = np.lexsort((-likeness, self.classes[atoms]))
+        by_class = np.lexsort((-cosines, self.classes[atoms]))
         classes = self.classes[atoms[by_class]]
         allowed = by_class[np.arange(len(atoms)) - np.searchsorted(classes, classes) < a_class]
-        return allowed[np.argsort(-likeness[allowed], kind="stable")[:length]]
+        return allowed[np.argsort(-cosines[allowed], kind="stable")[:length]]
 
 
 def _bits(flags: Flags) -> NDArray[np.uint64]:

@@ -34,9 +34,9 @@ class NoiseRemedies:
             pictures[probe] = remove_impulses(pictures[probe], reach)
         return pictures, noisiness
 
-    def likeliest_class(self, probe: Images, cleaned: Floats, promise: Floats) -> int:
-        """Of the classes of most `promise`, the one whose subspace explains most of the pixels."""
-        classes = largest(promise, _FITTED_CLASSES)
+    def likeliest_class(self, probe: Images, cleaned: Floats, cosines: Floats) -> int:
+        """Of the classes of highest `cosines`, the one whose subspace explains most pixels."""
+        classes = largest(cosines, _FITTED_CLASSES)
         for label in set(classes.tolist()) - self._bases.keys():
             self._bases[label] = self._class_basis(label)
         bases = np.stack([self._bases[label] for label in classes.tolist()])

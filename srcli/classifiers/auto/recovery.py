@@ -12,7 +12,7 @@ from srcli.vision.occlusion import fit_around_damage
 
 # Enough images to span a face's lights.
 _IMAGES = 32
-# A pose is taken only if it raises the likeness by this factor: an occlusion can draw it astray.
+# A pose is taken only if it raises the cosines by this factor: an occlusion can draw it astray.
 _GAIN = 1.1
 
 
@@ -36,18 +36,18 @@ def _in_line(pictures: Floats, poses: Poses, probe: Floats, frame: Size) -> tupl
     """
     target = describe(direction_fields(probe[None] * WHITE))
 
-    def likeness(moved: Floats) -> Floats:
+    def cosines(moved: Floats) -> Floats:
         views = describe(direction_fields(moved * WHITE))
         total: Floats = views.shape @ target.shape[0] + views.detail @ target.detail[0]
         return total
 
     own, covered = _moved(pictures, poses, frame)
-    at_best = likeness(own)
+    at_best = cosines(own)
     leader, seen = at_best.argmax(), np.ones(probe.shape, bool)
-    if at_best[leader] > _GAIN * likeness(pictures).max():
+    if at_best[leader] > _GAIN * cosines(pictures).max():
         pictures, _ = _moved(pictures, poses.select(np.full(len(own), leader)), frame)
         seen = covered[leader]
-    better = at_best > _GAIN * likeness(pictures)
+    better = at_best > _GAIN * cosines(pictures)
     return np.where(better[:, None, None], own, pictures), seen
 
 

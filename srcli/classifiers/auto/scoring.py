@@ -25,10 +25,14 @@ _USUAL_AREA, _LARGEST_AREA = 2.1, 2.8
 class Evidence(NamedTuple):
     """What is known of each probe and its leading identity."""
 
+    # With the leader's best image; and the most of it that counts, if that may have a background.
     similarity: Floats
+    most_similarity: Floats
+    # The cosine of the two outlines, which is high where pose, framing and light are the same.
+    framing: Floats
     # The probe's mean similarity to the rivals; 0 without any.
     cohort: Floats
-    # The same for the leader's own images; 0 where it has too few rivals, or a backdrop.
+    # The same for the leader's own images; 0 where it has too few rivals, or a background.
     own_cohort: Floats
     # The leader's margin in votes, from 0 to 1, and the number of identities that it is among.
     lead: Floats
@@ -39,6 +43,13 @@ class Evidence(NamedTuple):
     # mean of the same for the rivals.
     colour_distance: Floats
     cohort_colour_distance: Floats
+
+    def without_rivals(self) -> "Evidence":
+        """As it would be if the leader were the only identity."""
+        none, one = np.zeros(len(self.lead)), np.ones(len(self.lead), int)
+        return self._replace(
+            cohort=none, own_cohort=none, lead=none + 1, identities=one, cohort_colour_distance=none
+        )
 
 
 @dataclass(frozen=True)
@@ -80,7 +91,7 @@ class Scoring:
         lead = np.minimum(lead, np.where(foreign, self.most_foreign_lead, self.most_lead))
         area = np.minimum(evidence.correlation_area, _LARGEST_AREA) / _USUAL_AREA
         levels = (
-            np.log(np.maximum(evidence.similarity, 1e-6) / cohort)
+            np.log(evidence.similarity.clip(1e-6, evidence.most_similarity.clip(1e-6)) / cohort)
             + lead
             - self.area_weight * np.log(area)
             - self.colour_weight * evidence.colour_distance

@@ -3,7 +3,8 @@
     similarity = atanh(p) n^(1/4) + d n^(1/2)
 
 p is the cosine in the shape view, less its local mean (the broad shape that all faces share), with
-each patch free to shift a little. d is the cosine in the detail view. Neither counts the backdrop.
+each patch free to shift a little. d is the cosine in the detail view. Neither counts the
+background.
 n is the number of cells that do count, over 2,000: fewer cells agree more easily by chance.
 Unrelated pictures get about 0.15, strangers 0.25 to 0.45, and members mostly over 0.55.
 """
@@ -28,18 +29,18 @@ _CELLS = 2000
 _LOCAL, _REACH = 1.1, 2
 _PATCHES_A_SIDE, _LEAST_PATCH = 6.3, 4
 
-# An image's backdrop is looked for in this many others of its identity.
-_WITNESSES = 6
+# An image's background is looked for in this many others of its identity.
+_OTHER_IMAGES = 6
 # A cell is still if it changes by under this share of what the liveliest cells do.
 _STILL = 0.07
-# Still cells are a backdrop if they fill this share of the frame, and their gradients agree this
+# Still cells are a background if they fill this share of the frame, and their gradients agree this
 # much better than the others'. Shadows and plain skin are still too, but do not pass.
-_LEAST_BACKDROP, _BETTER = 0.1, 0.2
-# An identity needs so many images to show its backdrop surely, and outlines under this cosine.
-_IMAGES_TO_SHOW_BACKDROP, _SAME_POSE = 3, 0.95
+_LEAST_BACKGROUND, _BETTER = 0.1, 0.2
+# An identity needs so many images to show its background surely, and outlines under this cosine.
+_IMAGES_TO_SHOW_BACKGROUND, _SAME_POSE = 3, 0.95
 # The middle of a picture ends, and its rim begins, at these shares of the way to the edges.
 _MIDDLE, _RIM = 0.45, 0.6
-# A rim may be a backdrop if its cosine passes the middle's by this much.
+# A rim may be a background if its cosine passes the middle's by this much.
 _RIM_BETTER = 0.1
 
 
@@ -82,18 +83,18 @@ class Similarity:
         return self._compare(probe, candidates, self._moved_subjects(candidates))[0]
 
     def limit(self, probe: Views, image: Candidates) -> float:
-        """The most that the similarity to one image may count, given that it may have a backdrop.
+        """The most that the similarity to one image may count, given that it may have a background.
 
-        One or two images cannot show what is backdrop, nor can more of one pose. So where a probe
+        One or two images cannot show what is background, nor can more of one pose. So where a probe
         agrees with the rim and less with the middle, as a stranger in the same place would, only
         the middle counts.
         """
-        if self._could_show_backdrop(self.index.classes[image.atoms[0]]):
+        if self._could_show_background(self.index.classes[image.atoms[0]]):
             return math.inf
         regions = self._moved_subjects(image) * self._middle_and_rim
         twice = image.select(np.zeros(2, np.intp))
         (similarity, _), (middle, rim), (cells, _) = self._compare(probe, twice, regions)
-        # A middle that is mostly blank, as a drawing's is, is no subject before a backdrop.
+        # A middle that is mostly blank, as a drawing's is, is no subject before a background.
         filled = cells > self._middle_and_rim[0].sum() / 2
         return float(similarity) if filled and rim > middle + _RIM_BETTER else math.inf
 
@@ -107,11 +108,11 @@ class Similarity:
         power = np.square(abs(np.fft.fft2(planes))).sum(axis=0, dtype=np.float64)
         return float(np.square(power).mean() / power.mean() ** 2) if power.any() else 1
 
-    def _could_show_backdrop(self, label: int) -> bool:
+    def _could_show_background(self, label: int) -> bool:
         count = self.index.counts[label]
-        outlines = self.index.views.outline[self.index.starts[label] + evenly(count, _WITNESSES)]
+        outlines = self.index.views.outline[self.index.starts[label] + evenly(count, _OTHER_IMAGES)]
         moves = (outlines @ outlines[0]).min() < _SAME_POSE
-        return bool(count >= _IMAGES_TO_SHOW_BACKDROP and moves)
+        return bool(count >= _IMAGES_TO_SHOW_BACKGROUND and moves)
 
     def _compare(
         self, probe: Views, candidates: Candidates, masks: Floats
@@ -124,7 +125,7 @@ class Similarity:
         return np.arctanh(patches.clip(0, 0.995)) * size**0.25 + detail * size**0.5, patches, cells
 
     def subject(self, atom: int) -> Flags | None:
-        """The cells of an enrolled image that are not backdrop; None if all."""
+        """The cells of an enrolled image that are not background; None if all."""
         if atom not in self._subjects:
             self._subjects[atom] = self._find_subject(atom)
         return self._subjects[atom]
@@ -154,17 +155,17 @@ class Similarity:
         return cosines
 
     def _find_subject(self, atom: int) -> Flags | None:
-        """A backdrop is what stays still while the rest changes, among an identity's images."""
+        """A background is what stays still while the rest changes, among an identity's images."""
         index, label = self.index, self.index.classes[atom]
         start, count = index.starts[label], index.counts[label]
         if count == 1:
             return None
-        atoms = start + (atom - start + evenly(count, _WITNESSES + 1)) % count
+        atoms = start + (atom - start + evenly(count, _OTHER_IMAGES + 1)) % count
         # The root keeps highlights from setting the scale.
         still = _still(np.sqrt(pool(index.images(atoms).astype(np.float32), self._grid) + 2000))
-        # With many witnesses, one alone may be still by chance.
-        needed = 1 if len(still) < _WITNESSES - 1 else 2
-        shows = still.mean(axis=(1, 2)) > _LEAST_BACKDROP
+        # With many other images, one alone may be still by chance.
+        needed = 1 if len(still) < _OTHER_IMAGES - 1 else 2
+        shows = still.mean(axis=(1, 2)) > _LEAST_BACKGROUND
         if shows.sum() >= needed:
             fields = pool(half_size_fields(index.views.shape[atoms], index.frame), self._grid)
             shows &= _agreement(fields, still) > _agreement(fields, ~still) + _BETTER

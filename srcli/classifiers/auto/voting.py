@@ -10,18 +10,18 @@ from srcli.classifiers.auto.index import NOBODY, Index
 from srcli.solvers.ridge_nonnegative import solve_ridge_nonnegative
 
 _RIDGE = 0.1
-# A vote is share^3 * likeness^power. The more forgiving a view, the more alike it finds any two
-# pictures, and the closer it must find the probe before its opinion counts.
+# A class's vote is share^3 * cosine^power: its share of what the code explains, and its best atom's
+# cosine. Coarse views give impostors high cosines too, so their cosine is raised to a higher power.
 _SHARE_POWER = 3
-_LIKENESS_POWERS = {"detail": 0.5, "shape": 2, "outline": 8}
+_COSINE_POWERS = {"detail": 0.5, "shape": 2, "outline": 8}
 
 
-class Ballot(NamedTuple):
+class Shortlists(NamedTuple):
     """One view's shortlists, a row for each probe: the atoms, their A'y and their A'A."""
 
     view: str
     atoms: Ints
-    likeness: Floats
+    cosines: Floats
     grams: Floats
 
 
@@ -31,7 +31,8 @@ class Tally:
     def __init__(self, index: Index, count: int) -> None:
         self.index = index
         self.votes = np.zeros((count, len(index.counts)))
-        self.ballots = np.zeros((count, 1))
+        # How many codes have voted on each probe.
+        self.rounds = np.zeros((count, 1))
         # Support that a class has whatever its votes.
         self.least = np.zeros_like(self.votes)
         # The sum of all codes, (probes, atoms).
@@ -41,43 +42,43 @@ class Tally:
 
     def support(self, probes: slice | list[int]) -> Floats:
         """(probes, classes): the mean vote, brought back to the scale of a share."""
-        shares = (self.votes[probes] / self.ballots[probes]) ** (1 / _SHARE_POWER)
+        shares = (self.votes[probes] / self.rounds[probes]) ** (1 / _SHARE_POWER)
         return np.maximum(shares, self.least[probes])
 
     def lead(self, leaders: Ints, probes: slice | list[int] = slice(None)) -> Floats:
         """How far each probe's leader is ahead of its best rival, on the scale of `support`."""
-        rivals, where = self.votes[probes] / self.ballots[probes], (range(len(leaders)), leaders)
+        rivals, where = self.votes[probes] / self.rounds[probes], (range(len(leaders)), leaders)
         own, rivals[where] = rivals[where], 0
         margin = np.maximum(own - rivals.max(axis=1), 0)
         lead: Floats = margin ** (1 / _SHARE_POWER)
         return lead
 
-    def add(self, probes: Ints, ballots: Sequence[Ballot]) -> None:
+    def add(self, probes: Ints, shortlists: Sequence[Shortlists]) -> None:
         """Let some views vote on some probes. All their shortlists are equally long."""
-        views, *parts = zip(*ballots, strict=True)
-        atoms, likeness, grams = map(np.concatenate, parts)
+        views, *parts = zip(*shortlists, strict=True)
+        atoms, cosines, grams = map(np.concatenate, parts)
         present = atoms != NOBODY
-        likeness = np.where(present, likeness, 0).astype(np.float64)
+        cosines = np.where(present, cosines, 0).astype(np.float64)
         grams = (grams * (present[:, :, None] & present[:, None])).astype(np.float64)
-        codes, gap, converged = solve_ridge_nonnegative(grams, likeness, _RIDGE)
+        codes, gap, converged = solve_ridge_nonnegative(grams, cosines, _RIDGE)
         classes = self.index.classes[atoms]
 
         explained, closest = np.zeros((2, len(atoms), len(self.index.counts)))
         where = np.arange(len(atoms))[:, None], classes
-        np.add.at(explained, where, _gains(grams, likeness, codes, classes))
-        np.maximum.at(closest, where, np.minimum(likeness, 1))
+        np.add.at(explained, where, _gains(grams, cosines, codes, classes))
+        np.maximum.at(closest, where, np.minimum(cosines, 1))
         shares = explained / np.maximum(explained.sum(axis=1, keepdims=True), 1e-30)
-        powers = np.repeat([_LIKENESS_POWERS[view] for view in views], len(probes))
+        powers = np.repeat([_COSINE_POWERS[view] for view in views], len(probes))
         voters = np.tile(probes, len(views))
         np.add.at(self.votes, voters, shares**_SHARE_POWER * closest ** powers[:, None])
-        self.ballots[probes] += len(views)
+        self.rounds[probes] += len(views)
         np.add.at(self.codes, (voters[:, None], atoms), codes)
         np.maximum.at(self.gap, voters, gap)
         self.converged[voters[~converged]] = False
 
 
-def _gains(grams: Floats, likeness: Floats, codes: Floats, classes: Ints) -> Floats:
+def _gains(grams: Floats, cosines: Floats, codes: Floats, classes: Ints) -> Floats:
     """Each atom's part in |y|^2 - |y - A x_c|^2, which is what its class c explains in SRC."""
     within_class = grams * (classes[:, :, None] == classes[:, None])
-    gains: Floats = codes * (2 * likeness - (within_class @ codes[..., None])[..., 0])
+    gains: Floats = codes * (2 * cosines - (within_class @ codes[..., None])[..., 0])
     return np.maximum(gains, 0)

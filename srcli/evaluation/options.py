@@ -1,0 +1,99 @@
+"""The options of `evaluate` and `reproduce`. docs/evaluation.md explains them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from srcli.answers import DEFAULT_TOP
+from srcli.classifiers.imported import Estimator
+from srcli.evaluation.experiment import MOST_REPEATS
+from srcli.evaluation.grid import Method, many
+from srcli.evaluation.results import Report
+from srcli.evaluation.splits import DEFAULT_SPLIT
+from srcli.io.files import PathLike, as_path, as_sources
+from srcli.io.options import file_or_labels, one_or_more
+from srcli.keywords import option
+from srcli.specs import MOST_COUNT, MOST_SEED
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """The first three span the grid of `evaluate`, and choose among the cells of `reproduce`."""
+
+    method: Sequence[Method] = option(
+        "Methods, such as src,nn or ns:rank=3,9, or your own module.Class.",
+        (),
+        metavar="LIST",
+        given=Sequence[str] | str | Estimator,
+        parse=many,
+    )
+    features: Sequence[str] = option(
+        "Features, such as random:30,120. Default: each method's own.",
+        (),
+        metavar="LIST",
+        given=Sequence[str] | str,
+        parse=one_or_more,
+    )
+    corrupt: Sequence[str] = option(
+        "Damage to the probes, such as pixels:0,0.4,0.8.",
+        (),
+        metavar="LIST",
+        given=Sequence[str] | str,
+        parse=one_or_more,
+    )
+    occluder: Any = option(
+        "Fill blocks with this picture.",
+        metavar="PICTURE",
+        given=PathLike | NDArray[Any],
+        parse=lambda source: as_sources([source])[0],
+    )
+    versus: Method | None = option(
+        "Add a paired test against this method.", metavar="METHOD", given=str | Estimator
+    )
+    repeats: int = option(
+        "Pool this many runs, each with the next seed.", 1, metavar="N", bounds=(1, MOST_REPEATS)
+    )
+    seed: int = option("The seed of the first run.", 0, metavar="N", bounds=(0, MOST_SEED))
+    save: Path | None = option(
+        "Write the splits and the damaged probes in this folder.",
+        metavar="FOLDER",
+        given=PathLike,
+        parse=as_path,
+    )
+
+
+@dataclass(frozen=True)
+class SplitOptions:
+    """What is enrolled and what is probed, and what is reported of that."""
+
+    split: str | None = option(
+        f"How each identity's images are divided. Default: {DEFAULT_SPLIT}.", metavar="KIND[:N]"
+    )
+    probes: list[Any] | None = option(
+        "Enroll all the images, and probe with these.",
+        metavar="PATH",
+        given=Sequence[str] | PathLike | NDArray[Any],
+        parse=as_sources,
+    )
+    probe_labels: Path | tuple[Any, ...] | None = option(
+        "As `labels`, for `probes`.",
+        metavar="FILE",
+        given=PathLike | Sequence[Any],
+        parse=file_or_labels,
+    )
+    strangers: str | None = option(
+        "Enroll nothing of this share or number of the identities.",
+        metavar="AMOUNT",
+        given=str | float,
+        parse=str,
+    )
+    report: Report = option("What a line of the output is about. Default: cells.", "cells")
+    top: int = option(
+        f"Give the accuracy within each rank up to this. Default: {DEFAULT_TOP}.",
+        DEFAULT_TOP,
+        metavar="N",
+        bounds=(1, MOST_COUNT),
+    )

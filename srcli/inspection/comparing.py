@@ -1,0 +1,87 @@
+"""For some samples, the nearest other one, and whether the two show one identity.
+
+`info --check` finds mislabelled images in this way, and `enroll` folders that are no labels.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from srcli.arrays import Flags, Ints
+from srcli.classifiers.auto.crops import GradientVoting
+from srcli.features.colour import histograms, in_colour, thumbnails
+from srcli.features.embeddings import SAME_PERSON, STRANGER, is_poor
+from srcli.rejection import DEFAULT_FAR
+from srcli.samples import Samples
+
+# Crops of one identity that agree in outline agree in detail too. So where two outlines have at
+# least this cosine, a similarity under this share of it, or a stranger's, shows two identities.
+_FRAMED_ALIKE, _OF_FRAMING = 0.45, 0.6
+# Under this share of that cosine, even a high similarity may be two identities under one light.
+_TELLING = 0.7
+# The similarity that the nearest of a few strangers usually stays under, and that it seldom passes.
+_STRANGER, _ALIKE = 0.34, 0.4
+# The views of one object overlap this much in colour, however their shapes differ.
+_SAME_COLOURS = 0.95
+
+
+class Neighbours(NamedTuple):
+    """One entry for each sample that was tried. Where no flag is set, nothing is known."""
+
+    nearest: Ints
+    # Surely one identity; more alike than strangers mostly are; surely two identities.
+    same: Flags
+    alike: Flags
+    different: Flags
+
+
+class Comparer(Protocol):
+    def __call__(self, tried: Ints, groups: Ints) -> Neighbours:
+        """Compare each of `tried` with the samples outside its group. There must be some."""
+
+
+class CropComparer:
+    """Two crops are the same if `compare` would say so."""
+
+    def __init__(self, samples: Samples) -> None:
+        # Each picture is an identity of its own, so that the best match is a picture.
+        self._pictures = replace(samples, labels=tuple(map(str, range(len(samples)))))
+        self._auto = GradientVoting().fit(self._pictures)
+        self.outlines = self._auto.index_.views.outline
+
+    def __call__(self, tried: Ints, groups: Ints) -> Neighbours:
+        matches, evidence = self._auto.rank_enrolled(self._pictures, tried, groups)
+        scoring = self._auto.scoring
+        threshold = scoring.prior.expected.threshold(DEFAULT_FAR)
+        passes = scoring.scores(evidence.without_rivals()) >= threshold
+        cosines = self.outlines[tried] @ self.outlines.T
+        framed_alike = cosines.max(axis=1, where=groups[tried, None] != groups, initial=0)
+        strange = (evidence.similarity < _STRANGER) & ~self._same_colours(tried, matches.best)
+        different = strange | (evidence.similarity < _OF_FRAMING * evidence.framing)
+        different &= framed_alike > _FRAMED_ALIKE
+        telling = ~different & (evidence.similarity > _TELLING * evidence.framing)
+        alike = passes | (evidence.similarity > _ALIKE)
+        return Neighbours(matches.best, passes & telling, alike & telling, different)
+
+    def _same_colours(self, ones: Ints, others: Ints) -> Flags:
+        if not self._pictures.has("colour"):
+            return np.zeros(len(ones), bool)
+        first, second = (histograms(thumbnails(self._pictures.colour[at])) for at in (ones, others))
+        overlapping: Flags = np.vecdot(first, second) > _SAME_COLOURS
+        return in_colour(self._pictures.select(ones)) & overlapping
+
+
+class FaceComparer:
+    """The embedder's threshold says how alike the faces of one person are."""
+
+    def __init__(self, faces: Samples) -> None:
+        self._faces = faces
+
+    def __call__(self, tried: Ints, groups: Ints) -> Neighbours:
+        rows, threshold = self._faces.embedding, self._faces.threshold
+        cosines = np.where(groups[tried, None] == groups, -1, rows[tried] @ rows.T)
+        nearest, best, clear = cosines.argmax(axis=1), cosines.max(axis=1), ~is_poor(self._faces)
+        telling = clear[tried] & clear[nearest]
+        same, different = best >= SAME_PERSON * threshold, best < STRANGER * threshold
+        return Neighbours(nearest, telling & same, best >= threshold, telling & different)

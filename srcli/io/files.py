@@ -1,0 +1,124 @@
+"""What users give as a source of samples: a path, a file's bytes, an open file, or an array."""
+
+import io
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import IO, Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from srcli.errors import SrcliError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+# A file or folder, a file's contents, or an array; and one or several of them.
+Source: TypeAlias = PathLike | bytes | IO[bytes] | NDArray[Any]
+Sources: TypeAlias = Source | Iterable[Source]
+
+# Path has made one slash of the two.
+_ADDRESS = re.compile(r"[a-z][a-z0-9+]+:[/\\]", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryFile:
+    """The contents of a file, with as much of a path's interface as reading takes."""
+
+    name: str
+    data: bytes
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(self.name).suffix
+
+    def open(self, mode: str = "r", encoding: str | None = None) -> Any:
+        stream = io.BytesIO(self.data)
+        return stream if mode == "rb" else io.TextIOWrapper(stream, encoding)
+
+
+File: TypeAlias = Path | MemoryFile
+
+
+class StartingFolder:
+    """The folder that was current when this was made, which relative paths go on starting from."""
+
+    def __init__(self) -> None:
+        self._folder = _current_folder()
+
+    def anchor(self, path: Path) -> Path:
+        """The path stays as it was written, for messages, until the current folder changes."""
+        if path.is_absolute() or _current_folder() == self._folder:
+            return path
+        return self._folder / path
+
+
+def _current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError:  # It has been deleted.
+        return Path()
+
+
+def as_path(path: PathLike) -> Path:
+    if not is_path(path):
+        raise SrcliError(f"expected a path, not {type(path).__name__}")
+    # Path("") is the current folder, and everything below it.
+    if not os.fspath(path):
+        raise SrcliError("the path is empty", "is a variable unset?")
+    return Path(path)
+
+
+def as_sources(sources: Sources) -> list[Any]:
+    """A list of paths, files in memory, and things that are like arrays."""
+    several = isinstance(sources, Iterable) and not _is_one_source(sources)
+    if not (several or sources is None or _is_one_source(sources)):
+        raise SrcliError(f"{type(sources).__name__} is no image", "give a path, bytes or an array")
+    given: Any = sources if several else [sources]
+    return [_as_source(source, number) for number, source in enumerate(given, 1)]
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def not_found(path: Path) -> SrcliError:
+    """Why there is nothing at a path."""
+    if _ADDRESS.match(str(path)):
+        return SrcliError("this is a web address, which srcli does not open", "download it first")
+    return SrcliError("no such file or folder")
+
+
+def _is_one_source(value: object) -> bool:
+    signs = "shape", "__array_interface__", "read"
+    return is_path(value) or _is_bytes(value) or any(hasattr(value, sign) for sign in signs)
+
+
+def _is_bytes(value: object) -> bool:
+    return isinstance(value, bytes | bytearray | memoryview)
+
+
+def _as_source(source: Any, number: int) -> Any:
+    if source is None:
+        raise SrcliError(
+            f"image {number} is None, which cv2.imread returns for a file that it cannot read",
+            "check that file, or give its path",
+        )
+    if is_path(source):
+        return as_path(source)
+    if _is_bytes(source):
+        return MemoryFile(f"bytes#{number}", bytes(source))
+    if hasattr(source, "read"):
+        name = getattr(source, "name", None)
+        name = name if isinstance(name, str) else f"bytes#{number}"
+        if isinstance(source, io.TextIOBase) or getattr(source, "closed", False):
+            raise SrcliError(f"{name}: is closed, or open as text", "open it with the mode 'rb'")
+        return MemoryFile(name, source.read())
+    if 0 in (shape := getattr(source, "shape", ())):
+        raise SrcliError(
+            f"image {number} is an empty array, of shape {tuple(shape)}, and holds no samples"
+        )
+    return source

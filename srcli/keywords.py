@@ -1,0 +1,173 @@
+"""Options that several calls share, each declared once: as a field of a dataclass.
+
+A function takes such a group of options as one parameter, and `with_keywords` shows its callers the
+fields in its place. The command line makes its flags from the same fields.
+
+    @with_keywords
+    def verify(probes, *, rejection: Rejection): ...
+
+    verify(probes, far=0.001)
+"""
+
+import dataclasses
+import functools
+import inspect
+import numbers
+import textwrap
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from srcli.errors import SrcliError, unknown
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Option:
+    """One keyword of the library, which is also one flag of the command line."""
+
+    help: str
+    # What stands for its value in `--help`, and the heading that it is listed under there.
+    metavar: str | None = None
+    section: str | None = None
+    # The types that users may give, if not the field's own. The command line reads the first.
+    given: Any = None
+    # From what was given to the field's value. It must accept its own results too.
+    parse: Callable[[Any], Any] | None = None
+    # The least and the most, for a whole number.
+    bounds: tuple[int, int] | None = None
+    # These two are filled in from the field.
+    name: str = ""
+    default: Any = None
+
+    def read(self, value: Any) -> Any:
+        """The field's value for what a user gave. None stands for the default."""
+        if value is None:
+            return self.default
+        if get_origin(self.given) is Literal and value not in get_args(self.given):
+            raise unknown(f"`{self.name}`", str(value), get_args(self.given))
+        if self.bounds:
+            least, most = self.bounds
+            if not (isinstance(value, numbers.Integral) and least <= int(value) <= most):
+                raise SrcliError(
+                    f"`{self.name}` must be a whole number from {least} to {most:,}, not {value!r}"
+                )
+        return self.parse(value) if self.parse else value
+
+    @property
+    def annotation(self) -> Any:
+        return self.given | None if self.default is None else self.given
+
+
+def option(help: str, default: Any = None, **details: Any) -> Any:
+    """A dataclass field that users can set. `details` are fields of `Option`."""
+    return dataclasses.field(default=default, metadata={"option": Option(help, **details)})
+
+
+class Only:
+    """`Annotated[Group, Only("a", "b")]` is a group of which a call takes just those options."""
+
+    def __init__(self, *names: str) -> None:
+        self.names = names
+
+
+@functools.cache
+def options_of(group: Any) -> dict[str, Option]:
+    """The options of a dataclass, by name. Its other fields are not for users."""
+    options = {}
+    for field in dataclasses.fields(group):
+        if declared := field.metadata.get("option"):
+            given = declared.given or _without_none(field.type)
+            options[field.name] = dataclasses.replace(
+                declared, name=field.name, default=field.default, given=given
+            )
+    return options
+
+
+def as_keywords(*groups: Any) -> dict[str, Any]:
+    """The options that are off their defaults, to pass on to another public call."""
+    keywords = {}
+    for group in groups:
+        for name, declared in options_of(group.__class__).items():
+            value = getattr(group, name)
+            if not (isinstance(value, type(declared.default)) and value == declared.default):
+                keywords[name] = value
+    return keywords
+
+
+def with_keywords(
+    function: Callable[..., Result],
+    defaults: Callable[[Any], Mapping[type, Any]] | None = None,
+    annotate: Callable[[Option], Any] = lambda option: option.annotation,
+) -> Callable[..., Result]:
+    """The function with each group of options spelt out, in its signature and its docstring.
+
+    `defaults` takes the function's first argument, and gives the groups that keywords override.
+    """
+    signature = inspect.signature(function)
+    groups, parameters = {}, []
+    for parameter in signature.parameters.values():
+        if group := _group_of(parameter.annotation):
+            groups[parameter.name] = group
+            parameters += [_parameter(each, annotate(each)) for each in group[1]]
+        else:
+            parameters.append(parameter)
+
+    @functools.wraps(function)
+    def public(*arguments: Any, **keywords: Any) -> Result:
+        earlier = defaults(arguments[0]) if defaults else {}
+        values = {}
+        for name, (group, options) in groups.items():
+            given = {o.name: o.read(keywords.pop(o.name)) for o in options if o.name in keywords}
+            values[name] = dataclasses.replace(earlier.get(group) or group(), **given)
+        return function(*arguments, **keywords, **values)
+
+    setattr(public, "__signature__", signature.replace(parameters=parameters))  # noqa: B010
+    public.__annotations__ = {each.name: each.annotation for each in parameters}
+    every = [each for _, options in groups.values() for each in options]
+    public.__doc__ = _documented(inspect.getdoc(function) or "", every)
+    return public
+
+
+def _group_of(annotation: Any) -> tuple[type, list[Option]] | None:
+    """The dataclass that an annotation names, and those of its options that are taken."""
+    group, *marks = get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
+    if not (isinstance(group, type) and dataclasses.is_dataclass(group) and options_of(group)):
+        return None
+    names = marks[0].names if marks else options_of(group)
+    return group, [options_of(group)[name] for name in names]
+
+
+def _parameter(option: Option, annotation: Any) -> inspect.Parameter:
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(option.name, kind, default=option.default, annotation=annotation)
+
+
+def _without_none(hint: Any) -> Any:
+    members = get_args(hint)
+    return members[0] if type(None) in members else hint
+
+
+def _documented(docstring: str, options: list[Option]) -> str:
+    """The options join the end of a numpydoc docstring's section of parameters, if it has one."""
+    heading = "Parameters\n----------"
+    before, found, after = docstring.partition(heading)
+    if not found:
+        return docstring
+    own, gap, later_sections = after.partition("\n\n")
+    return before + heading + own + "".join(map(_entry, options)) + gap + later_sections
+
+
+def _entry(option: Option) -> str:
+    default = "optional" if option.default is None else f"default={option.default!r}"
+    is_union = get_origin(option.given) in (get_origin(int | str), get_origin(Literal[0] | None))
+    kinds = dict.fromkeys(map(_type_name, get_args(option.given) if is_union else [option.given]))
+    text = textwrap.indent(textwrap.fill(option.help, 88), "    ")
+    return f"\n{option.name} : {' or '.join(kinds)}, {default}\n{text}"
+
+
+def _type_name(hint: Any) -> str:
+    if get_origin(hint) is Literal:
+        return "{" + ", ".join(map(repr, get_args(hint))) + "}"
+    return str(getattr(hint, "__name__", hint))

@@ -1,0 +1,278 @@
+"""Faces: found in photographs and videos, aligned, and embedded by a network."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from srcli import reporting
+from srcli.arrays import Floats, Ints, unit_rows
+from srcli.classifiers.auto.faces import WhitenedEmbeddings
+from srcli.errors import SrcliError, UnreadableError
+from srcli.features.embeddings import SAME_PERSON, quality
+from srcli.io.options import ReadOptions
+from srcli.io.photographs import Shot, frames_of, shots_in
+from srcli.io.sources import Part, ProbePart, Unread
+from srcli.kinds.base import COLOUR, EMBEDDING, GREY, Kind, Labelled, Stored
+from srcli.parallel import thread_map
+from srcli.recognizer import Recognizer
+from srcli.samples import Embedder, Samples
+from srcli.vision import faces
+from srcli.vision.detect import find_faces
+from srcli.vision.geometry import Size
+from srcli.vision.models import FACE_SIDE, Models
+from srcli.vision.poor_faces import poorness
+
+if TYPE_CHECKING:
+    from srcli.inspection.audit import Suspect
+    from srcli.inspection.comparing import Comparer
+
+_FACE = Size(FACE_SIDE, FACE_SIDE)
+_THUMBNAIL = Size(48, 48)
+
+
+class Found(NamedTuple):
+    """The faces of one shot, and which of them it is evidently of, if any."""
+
+    faces: Samples
+    subject: int | None
+
+
+class Faces(Kind):
+    name = "faces"
+    stored = (
+        GREY,
+        COLOUR,
+        EMBEDDING,
+        Stored("covered", "covered", (len(faces.COVERS), "length"), np.float16),
+        # Format version 2 lacks it.
+        Stored("poorness", "poorness", (), np.float32, required=False),
+    )
+    auto = WhitenedEmbeddings
+    features = "embedding"
+    located = True
+
+    def read_labelled(
+        self, parts: Sequence[Part], options: ReadOptions, enrolled: Samples | None
+    ) -> Labelled:
+        """One face of each photograph: its evident subject, or the one like its label's others."""
+        labels = [label for part in parts for label in part.labels]
+        names = [name for part in parts for name in part.names]
+        by_label: dict[str, dict[int, Found]] = defaultdict(dict)
+        chosen, problems = {}, {}
+        with reporting.progress("Finding faces", len(names)) as advance:
+            for place, found in _search(parts, options, probes=False):
+                if isinstance(found, Unread):
+                    problems[place] = f"{found.name}: {found.error or 'found no face'}"
+                else:
+                    by_label[labels[place]][place] = found
+                advance(1)
+        for label, own in by_label.items():
+            subjects = _subjects(list(own.values()), label, enrolled)
+            for (place, found), subject in zip(own.items(), subjects, strict=True):
+                if subject is None:
+                    problems[place] = _undecided(found.faces)
+                else:
+                    face = found.faces.one(subject)
+                    chosen[place] = replace(face, labels=(label,), sources=(names[place],))
+        if not chosen:
+            return Labelled(Samples({}, (), (), self.name), problems)
+        samples = Samples.joined([chosen[place] for place in sorted(chosen)])
+        return Labelled(_with_poorness(samples, models_for(options)), problems)
+
+    def read_probes(
+        self, parts: Iterable[ProbePart], options: ReadOptions
+    ) -> Iterator[Samples | Unread]:
+        """The faces of each photograph or frame. A file without any is `Unread`, with no error."""
+        for _, of_one_file in groupby(_search(parts, options, probes=True), itemgetter(0)):
+            faceless, answered = None, False
+            for _, found in of_one_file:
+                if isinstance(found, Found):
+                    later = np.arange(len(found.faces)) > 0
+                    yield found.faces.with_arrays(sequel=later | answered)
+                elif found.error is None:
+                    faceless = found
+                    continue
+                else:
+                    yield found
+                answered = True
+            if faceless and not answered:
+                yield faceless
+
+    def reading_like(self, samples: Samples, given: ReadOptions) -> ReadOptions:
+        return replace(super().reading_like(samples, given), faces=True)
+
+    def for_gallery(self, samples: Samples, options: ReadOptions) -> Samples:
+        """All that is stored of a face follows from its aligned pixels alone."""
+        models = models_for(options)
+
+        def embed(run: slice) -> Floats:
+            aligned = samples.select(run).colour
+            views = ([face, face[:, ::-1], *faces.covered(face)] for face in aligned)
+            return np.stack([models.embed(each) for each in views])
+
+        none = np.empty((0, 2 + len(faces.COVERS), models.length), np.float32)
+        rows = np.concatenate([none, *reporting.in_batches(embed, len(samples), 8, "Embedding")])
+        samples = samples.keeping("grey", "colour", "photograph").with_arrays(
+            embedding=unit_rows(rows[:, 0] + rows[:, 1]), covered=rows[:, 2:].astype(np.float16)
+        )
+        return _with_poorness(replace(samples, embedder=_embedder(models)), models)
+
+    def upgraded(self, samples: Samples, options: ReadOptions) -> Samples:
+        if samples.has("poorness"):
+            return samples
+        return _with_poorness(samples, models_for(self.reading_like(samples, options)))
+
+    def embedded_anew(self, samples: Samples, options: ReadOptions) -> Samples:
+        assert samples.embedder is not None
+        if samples.embedder.fingerprint == Models.find(options.models).fingerprint:
+            return samples
+        return self.for_gallery(samples, options)
+
+    def after_damage(self, probes: Samples, options: ReadOptions) -> Samples:
+        models = models_for(options)
+
+        def embed(face: NDArray[np.uint8]) -> Floats:
+            return _embedding(np.asarray(faces.denoised(Image.fromarray(face))), True, models)
+
+        return probes.with_arrays(embedding=np.stack(list(thread_map(embed, probes.colour))))
+
+    def without_misfiled(self, samples: Samples, enrolled: int, skip: bool) -> Samples:
+        from srcli.inspection.conflicts import without_misfiled_faces
+
+        return without_misfiled_faces(samples, enrolled, skip)
+
+    def comparer(self, samples: Samples) -> "Comparer":
+        from srcli.inspection.comparing import FaceComparer
+
+        return FaceComparer(samples)
+
+    def suspects(self, samples: Samples) -> Iterable["Suspect"]:
+        from srcli.inspection.audit import among_faces
+
+        return among_faces(samples)
+
+    def notice_problems(self, recognizer: Recognizer) -> None:
+        from srcli.inspection.notices import notice_faces
+
+        super().notice_problems(recognizer)
+        notice_faces(recognizer.gallery)
+
+    def group(self, samples: Samples, wanted: int | None, options: ReadOptions) -> Ints:
+        """An embedding has a known scale, so groups merge while their mean cosine is high."""
+        from srcli.grouping.merging import merge_by_means
+
+        alone = np.arange(len(samples))
+        if wanted:
+            return merge_by_means(samples.embedding, alone, wanted)
+        rows = samples.embedding * quality(self.upgraded(samples, options))[:, None]
+        return merge_by_means(rows, alone, None, SAME_PERSON * samples.threshold)
+
+
+KIND = Faces()
+
+
+def models_for(options: ReadOptions) -> Models:
+    """The networks, ready to run, if their embeddings can be compared with the gallery's."""
+    if options.size not in (None, _FACE):
+        raise SrcliError(f"`faces` keeps aligned faces of {_FACE}", "leave out `size`")
+    models = Models.find(options.models)
+    if options.embedder and options.embedder.fingerprint != models.fingerprint:
+        raise SrcliError(
+            f"the gallery was embedded by {options.embedder.name}, which differs from this "
+            f"{models.embedder.name} in its weights or settings",
+            "give its folder as `models`, or embed the gallery again with: srcli features GALLERY "
+            "embedding",
+        )
+    # A fault in a network must not be blamed on a photograph.
+    models.check()
+    return models
+
+
+def _embedder(models: Models) -> Embedder:
+    return Embedder(models.embedder.name, models.fingerprint, models.threshold)
+
+
+def _with_poorness(samples: Samples, models: Models) -> Samples:
+    return samples.with_arrays(poorness=poorness(samples.embedding, models))
+
+
+def _search(
+    parts: Iterable[ProbePart], options: ReadOptions, probes: bool
+) -> Iterator[tuple[int, Found | Unread]]:
+    """What each photograph or frame shows, after the number of its source."""
+    models = models_for(options)
+
+    def search(job: tuple[int, Shot | Unread]) -> tuple[int, Found | Unread]:
+        number, shot = job
+        return number, _found(shot, options, models, probes) if isinstance(shot, Shot) else shot
+
+    sources = enumerate(shots_in(parts))
+    return thread_map(search, ((n, f) for n, shot in sources for f in frames_of(shot, probes)))
+
+
+def _found(shot: Shot, options: ReadOptions, models: Models, probe: bool) -> Found | Unread:
+    try:
+        image, size = shot.photograph()
+    except UnreadableError as error:
+        return Unread(shot.name, str(error.problem))
+    left = top = 0
+    if options.crop:
+        rows, columns = options.crop.slices(size)
+        left, top = columns.start, rows.start
+        image = image.crop((left, top, columns.stop, rows.stop))
+    in_colour = image.mode != "L" and not options.grey
+    image = image if in_colour else image.convert("L")
+    image = faces.denoised(image if image.mode == "RGB" else image.convert("RGB"))
+    if not (seen := find_faces(image, models)):
+        return Unread(shot.name, None)
+    aligned = np.stack([faces.aligned(image, face.points) for face in seen])
+    boxes, frame = np.clip([face.box for face in seen], 0, 2 * image.size), Size(*image.size)
+    embeddings = [
+        _embedding(each, face.hidden, models) for each, face in zip(aligned, seen, strict=True)
+    ]
+    arrays = {
+        "grey": np.array([Image.fromarray(each).convert("L") for each in aligned]) * np.uint16(257),
+        "embedding": np.stack(embeddings),
+        "box": np.rint(boxes + np.tile([left, top], 2)).astype(int),
+        "time": np.full(len(seen), shot.time),
+        "prominence": faces.prominence(boxes, frame),
+        "faces_in_file": np.full(len(seen), len(seen) * shot.frames),
+    }
+    if in_colour:
+        arrays["colour"] = aligned
+    if not probe:
+        # Copies of a photograph show in its thumbnail, though their faces are aligned differently.
+        thumbnail = np.asarray(image.resize(_THUMBNAIL, Image.Resampling.BOX).convert("L"))
+        arrays["photograph"] = np.stack([thumbnail * np.uint16(257)] * len(seen))
+    samples = Samples.unlabelled([shot.name] * len(seen), Faces.name, **arrays)
+    return Found(replace(samples, embedder=_embedder(models)), faces.evident_subject(boxes, frame))
+
+
+def _embedding(face: NDArray[np.uint8], hidden: bool, models: Models) -> Floats:
+    """A face that may be partly hidden gets a second view."""
+    # Sunglasses hide much, yet leave the detector sure.
+    hidden = hidden or faces.has_dark_glasses(face)
+    views = [face, faces.stepped_back(face)] if hidden else [face]
+    return unit_rows(models.embed(views).sum(axis=0))
+
+
+def _subjects(photographs: list[Found], label: str, enrolled: Samples | None) -> list[int | None]:
+    """Which face in each of one label's photographs is that person's."""
+    embeddings = [found.faces.embedding for found in photographs]
+    known = embeddings[0][:0]
+    if enrolled and label in enrolled.names:
+        known = enrolled.embedding[enrolled.members[enrolled.names.index(label)]]
+    evident = [found.subject for found in photographs]
+    least = SAME_PERSON * photographs[0].faces.threshold
+    return list(faces.subjects_of(embeddings, evident, known, least))
+
+
+def _undecided(found: Samples) -> str:
+    return f"{found.sources[0]}: cannot tell which of {len(found)} faces is meant"

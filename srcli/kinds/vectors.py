@@ -1,0 +1,132 @@
+"""Vectors: the user's own numbers, such as embeddings or spectra, kept exactly as they are."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from srcli.arrays import Flags, Ints, unit_rows
+from srcli.calibration import FEWEST_IDENTITIES
+from srcli.classifiers.auto.vectors import NearestCones
+from srcli.classifiers.base import Classifier
+from srcli.errors import SrcliError
+from srcli.io.options import ReadOptions
+from srcli.io.sources import Part, ProbePart, Unread
+from srcli.kinds.base import Kind, Labelled, Stored, labelled
+from srcli.samples import Samples
+
+if TYPE_CHECKING:
+    from srcli.inspection.audit import Suspect
+
+_LONGEST_RUN = 1024
+_NOT_FINITE = "some values are NaN, infinite or past 1e38; replace them with numbers"
+
+
+class Vectors(Kind):
+    name = "vectors"
+    stored = (Stored("vector", "vectors", ("length",), None),)
+    auto = NearestCones
+    fewest_identities = FEWEST_IDENTITIES
+
+    def read_labelled(
+        self, parts: Sequence[Part], options: ReadOptions, enrolled: Samples | None
+    ) -> Labelled:
+        if options.models:
+            raise SrcliError("`models` are for photographs, and these are vectors", "leave it out")
+        headings = options.headings or next(filter(None, (p.headings for p in parts)), None)
+        matrices = [_matrix(part, parts[0], headings) for part in parts]
+        rows = _as_floats(np.concatenate(matrices) if matrices[1:] else matrices[0])
+        names = [name for part in parts for name in part.names]
+        bad = np.flatnonzero(~_are_finite(rows)).tolist()
+        samples = replace(Samples.unlabelled((), self.name, vector=rows), headings=headings)
+        return labelled(parts, samples, {at: f"{names[at]}: {_NOT_FINITE}" for at in bad})
+
+    def read_probes(
+        self, parts: Iterable[ProbePart], options: ReadOptions
+    ) -> Iterator[Samples | Unread]:
+        first = None
+        for part in parts:
+            if isinstance(part, Unread):
+                yield part
+                continue
+            assert isinstance(part, Part)
+            first = first or part
+            rows = _matrix(part, first, options.headings or first.headings)
+            yield from self._runs(_as_floats(rows), part.names)
+
+    def _runs(self, rows: NDArray[Any], names: Sequence[str]) -> Iterator[Samples | Unread]:
+        """The rows between those that are not finite, which are errors."""
+        start = 0
+        for stop in [*np.flatnonzero(~_are_finite(rows)).tolist(), len(rows)]:
+            for first in range(start, stop, _LONGEST_RUN):
+                run = slice(first, min(first + _LONGEST_RUN, stop))
+                yield Samples.unlabelled(names[run], self.name, vector=rows[run])
+            if stop < len(rows):
+                yield Unread(names[stop], _NOT_FINITE)
+            start = stop + 1
+
+    def reading_like(self, samples: Samples, given: ReadOptions) -> ReadOptions:
+        for option in "size", "crop", "image_shape":
+            if getattr(given, option):
+                raise self.fixed("holds vectors", option)
+        return replace(given, vectors=True, length=samples.length, headings=samples.headings)
+
+    def suspects(self, samples: Samples) -> Iterable["Suspect"]:
+        from srcli.inspection.audit import among_rows
+
+        return among_rows(samples)
+
+    def group(self, samples: Samples, wanted: int | None, options: ReadOptions) -> Ints:
+        from srcli.grouping.vectors import group_vectors
+
+        return group_vectors(unit_rows(samples.rows()), wanted)
+
+    def default_features(self, method: Classifier) -> str:
+        return "vectors"
+
+
+KIND = Vectors()
+
+
+def _matrix(part: Part, first: Part, headings: tuple[str, ...] | None) -> NDArray[Any]:
+    """A part's rows, as long as the `first` part's, with columns in the order of `headings`."""
+    rows, others = part.content, first.content
+    if not (isinstance(rows, np.ndarray) and isinstance(others, np.ndarray)):
+        raise SrcliError(f"{part.names[0]} is a picture, and vectors are wanted")
+    if rows.shape[1] != others.shape[1]:
+        raise SrcliError(
+            f"cannot mix vectors of {others.shape[1]:,} values ({first.names[0]}) and vectors of "
+            f"{rows.shape[1]:,} values ({part.names[0]})",
+            "give only one length",
+        )
+    if not (headings and part.headings) or headings == part.headings:
+        return rows
+    return rows[:, _columns(headings, part.headings, part.names[0])]
+
+
+def _columns(wanted: Sequence[str], found: Sequence[str], source: str) -> list[int]:
+    """Where each wanted heading is. Tables with other headings altogether go by position."""
+    places = {heading.casefold(): place for place, heading in enumerate(found)}
+    columns = [places.get(heading.casefold()) for heading in wanted]
+    if len(set(columns) - {None}) == len(wanted):
+        return [column for column in columns if column is not None]
+    # Numbered headings may only start elsewhere, as at 1 and not at 0.
+    moved = [wanted[at] for at, column in enumerate(columns) if column not in (at, None)]
+    if None in columns and moved and not all(map(str.isdecimal, moved)):
+        raise SrcliError(
+            f"{source} has '{moved[0]}' in another column than the gallery has, and no "
+            f"'{wanted[columns.index(None)]}'",
+            "give it the same headings",
+        )
+    return list(range(len(found)))
+
+
+def _as_floats(rows: NDArray[Any]) -> NDArray[Any]:
+    """In the narrower of the two types that holds every value exactly."""
+    return np.ascontiguousarray(rows, np.float32 if np.can_cast(rows.dtype, "f") else float)
+
+
+def _are_finite(rows: NDArray[Any]) -> Flags:
+    return np.asarray(np.maximum(rows.max(axis=1), -rows.min(axis=1)) < 1e38)

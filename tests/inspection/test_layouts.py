@@ -1,0 +1,172 @@
+"""Generated layouts, in several languages: wrong ones are asked about, and sound ones are not."""
+
+import re
+import shutil
+from collections import Counter
+
+import numpy as np
+import pytest
+from toy_faces import portrait, write_models
+
+from srcli import Gallery, SrcliError
+
+LANGUAGES = {
+    "en": ("Ada Oak,Ada Elm,Bo Ash,Bo Fir,cy,di", "smile,left,glasses,hat", "staff,guests"),
+    "de": ("Jörg,Käthe,Uwe,Anke,Sören,Lütt", "lächeln,links,brille,hut", "kollegen,gäste"),
+    "ru": ("иван,ольга,пётр,анна,юрий,вера", "улыбка,слева,очки,шапка", "сотрудники,гости"),
+    "zh": ("李雷,韩梅,王芳,张伟,刘洋,陈静", "微笑,左侧,眼镜,帽子", "员工,访客"),
+    "codes": ("E1001,E1002,E1003,E1004,E1005,E1006", "qa,qb,qc,qd", "zx,zy"),
+}
+# `p` counts the people and `n` the pictures of each. A scheme without `n` has one of each person.
+WRONG = [
+    "{team}/{name}.png",
+    "{team}/{name}_{n}.png",
+    "{team}/{name} ({n}).png",
+    "{team}/{name}__{n}5.png",
+    "{team}/{name}_{word}.png",
+    "{team}/{name}_2023-0{half}-1{n}.png",
+    "{team}/{word}_{name}.png",
+    "{own_team}/{name}.png",
+    "{word}/{name}.png",
+    "{split}/{name}_{n}.png",
+    "{name}/{split}/{n}.png",
+    "{name}/202{half}/{n}.png",
+    "{name}/2023/0{half}/{n}.png",
+    "{name}/2023-05-1{n}/{n}.png",
+    "{name}/{half}/{n}.png",
+    "{name}/{pair_word}/{n}.png",
+    "{name}/{pair_word}{p}/{n}.png",
+    "{name}/{name} {half}/{n}.png",
+    "{name}/{team}/{n}.png",
+    "{name}/{team}/202{half}/{n}.png",
+    "{name}/{last_only}/{n}.png",
+    "train/{name}/{last_only}/{n}.png",
+]
+SOUND = [
+    "{name}/{n}.png",
+    "{name}/{word}.png",
+    "{name}/{pair_word}_{n}.png",
+    "{name}/IMG_10{p}{n}.png",
+    "{name}/{name}_{n}.png",
+    "{team}/{name}/{n}.png",
+    "{own_team}/{name}/{n}.png",
+    "{word}/{name}/{n}.png",
+    "202{half}/{name}/{n}.png",
+    "{split}/{name}/{n}.png",
+]
+ONE_PERSON = ["{n}.png", "{word}.png", "{pair_word}_{n}.png", "E100{n}.png", "PXL_2024010{n}_1.jpg"]
+
+
+def lay_out(root, scheme, language, save, people=6):
+    """Write each picture with `save(person, number, path)`. Returns the right count by label."""
+    names, words, teams = (text.split(",") for text in LANGUAGES[language])
+    right = Counter()
+    for p, n in np.ndindex(people, 4 if re.search("{n}|word}", scheme) else 1):
+        fields = {
+            "p": p,
+            "n": n,
+            "half": n // 2,
+            "name": names[p],
+            "split": ["train", "test"][n // 2],
+        }
+        fields |= {
+            "word": words[n],
+            "pair_word": words[n // 2],
+            "last_only": words[0] * (n > 1) or ".",
+        }
+        path = root / scheme.format(**fields, team=teams[0], own_team=teams[p // 3])
+        path.parent.mkdir(parents=True, exist_ok=True)
+        save(p, n, path)
+        right[names[p]] += 1
+    return right
+
+
+@pytest.fixture(scope="module", params=["crops", "photographs"])
+def world(request, sample_data, tmp_path_factory):
+    """A way to save a picture, and the options that read it."""
+
+    def crop(p, n, path):
+        shutil.copy(sample_data / f"gallery/person{p + 1:02}/light{n + 1:02}.png", path)
+
+    def photograph(p, n, path):
+        portrait(p + 1, n).save(path, "PNG", compress_level=0)
+
+    if request.param == "crops":
+        return crop, {}
+    return photograph, {"faces": True, "models": write_models(tmp_path_factory.mktemp("models"))}
+
+
+def labels(folder, **options):
+    return Gallery(folder, **options).info().labels
+
+
+def suggestion(folder, **options):
+    with pytest.raises(SrcliError, match="`label_pattern`") as refusal:
+        labels(folder, **options)
+    return re.search(r"`label_pattern` '(.*?)'", refusal.value.remedy)[1]
+
+
+def cases(schemes):
+    """Each scheme in two languages, taken in turn."""
+    names = list(LANGUAGES)
+    return [(s, names[(at + turn) % len(names)]) for at, s in enumerate(schemes) for turn in (0, 2)]
+
+
+@pytest.mark.parametrize(("scheme", "language"), cases(WRONG))
+def test_a_wrong_layout_is_refused_with_a_pattern_that_works(world, tmp_path, scheme, language):
+    save, options = world
+    right = lay_out(tmp_path, scheme, language, save)
+    assert labels(tmp_path, label_pattern=suggestion(tmp_path, **options), **options) == right
+
+
+@pytest.mark.parametrize(("scheme", "language"), cases(SOUND))
+def test_a_sound_layout_keeps_its_labels(world, tmp_path, scheme, language):
+    right = lay_out(tmp_path, scheme, language, world[0])
+    assert labels(tmp_path, **world[1]) == right
+
+
+@pytest.mark.parametrize(("scheme", "language"), cases(ONE_PERSON))
+def test_one_person_is_not_taken_for_many(world, tmp_path, scheme, language):
+    lay_out(tmp_path / "Val", scheme, language, world[0], people=1)
+    assert labels(tmp_path / "Val", **world[1]) == {"Val": 4}
+
+
+@pytest.mark.parametrize("name", ["CroppedYale", "cmu-faces", "groceries/test", "lfw", "omniglot"])
+@pytest.mark.parametrize("scheme", ["{pair_word}_{n}.png", "{word}.png", "{n}.png"])
+def test_however_varied_its_real_pictures_are(shared_data, tmp_path, name, scheme):
+    files = (
+        sorted(folder.glob("*.[pjw]*[mgp]")) for folder in sorted((shared_data / name).iterdir())
+    )
+    own = next(each for each in files if len(each) > 4)
+    step = len(own) // 4
+    lay_out(tmp_path / "ada", scheme, "ru", lambda _, n, path: shutil.copy(own[n * step], path), 1)
+    assert labels(tmp_path / "ada") == {"ada": 4}
+
+
+def test_one_person_s_years_are_refused_too(world, tmp_path):
+    lay_out(tmp_path, "{name}/202{half}/{n}.png", "de", world[0], people=1)
+    pattern = suggestion(tmp_path / "Jörg", **world[1])
+    assert labels(tmp_path / "Jörg", label_pattern=pattern, **world[1]) == {"Jörg": 4}
+
+
+def test_identities_may_be_numbered_like_years(world, tmp_path):
+    lay_out(tmp_path, "200{p}/{n}.png", "en", world[0])
+    assert len(labels(tmp_path, **world[1])) == 6
+
+
+def test_folders_that_are_named_one_by_one_get_a_pattern_that_works(world, tmp_path):
+    right = lay_out(tmp_path, "{name}/{last_only}/{n}.png", "en", world[0])
+    gallery, folders = Gallery(**world[1]), sorted(tmp_path.iterdir())
+    with pytest.raises(SrcliError) as refusal:
+        gallery.enroll(folders)
+    gallery.enroll(folders, label_pattern=re.search("'(.*?)'", refusal.value.remedy)[1])
+    assert gallery.info().labels == right
+
+
+def test_pictures_that_show_nothing_either_way_get_a_notice(draw_people, caplog):
+    caplog.set_level("INFO", "srcli")
+    folder = draw_people("things", each=3) / "things"
+    for number, name in enumerate(["mug", "can", "key"]):
+        (folder / f"{number}.png").rename(folder / f"{name}.png")
+    assert labels(folder) == {"things": 3}
+    assert "`label_pattern`" in caplog.text
