@@ -16,7 +16,10 @@ import numbers
 import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
+
+import numpy as np
 
 from srcli.errors import SrcliError, unknown
 
@@ -53,11 +56,24 @@ class Option:
                 raise SrcliError(
                     f"`{self.name}` must be a whole number from {least} to {most:,}, not {value!r}"
                 )
-        return self.parse(value) if self.parse else value
+        try:
+            return self.parse(value) if self.parse else _checked(value, self.given)
+        except (TypeError, AttributeError):
+            raise SrcliError(
+                f"`{self.name}` must be {_type_names(self.given)}, not {value!r}"
+            ) from None
 
     @property
     def annotation(self) -> Any:
         return self.given | None if self.default is None else self.given
+
+
+def _checked(value: Any, hint: Any) -> Any:
+    """NumPy's scalars pass for Python's, and a whole number for a float."""
+    wanted = {str: str, float: numbers.Real, bool: numbers.Integral | np.bool_}.get(hint, object)
+    if not isinstance(value, wanted):
+        raise TypeError
+    return value
 
 
 def option(help: str, default: Any = None, **details: Any) -> Any:
@@ -120,7 +136,12 @@ def with_keywords(
         values = {}
         for name, (group, options) in groups.items():
             given = {o.name: o.read(keywords.pop(o.name)) for o in options if o.name in keywords}
-            values[name] = dataclasses.replace(earlier.get(group) or group(), **given)
+            # A group may say that its options exclude each other, so that a call's own one wins.
+            overruled = getattr(group, "exclusive", False) and any(
+                value is not None and value is not False for value in given.values()
+            )
+            base = None if overruled else earlier.get(group)
+            values[name] = dataclasses.replace(base or group(), **given)
         return function(*arguments, **keywords, **values)
 
     setattr(public, "__signature__", signature.replace(parameters=parameters))  # noqa: B010
@@ -161,10 +182,17 @@ def _documented(docstring: str, options: list[Option]) -> str:
 
 def _entry(option: Option) -> str:
     default = "optional" if option.default is None else f"default={option.default!r}"
-    is_union = get_origin(option.given) in (get_origin(int | str), get_origin(Literal[0] | None))
-    kinds = dict.fromkeys(map(_type_name, get_args(option.given) if is_union else [option.given]))
     text = textwrap.indent(textwrap.fill(option.help, 88), "    ")
-    return f"\n{option.name} : {' or '.join(kinds)}, {default}\n{text}"
+    return f"\n{option.name} : {_type_names(option.given)}, {default}\n{text}"
+
+
+def _type_names(hint: Any) -> str:
+    return " or ".join(dict.fromkeys(map(_type_name, alternatives(hint))))
+
+
+def alternatives(hint: Any) -> tuple[Any, ...]:
+    """The types of a union, or else the one type."""
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
 def _type_name(hint: Any) -> str:

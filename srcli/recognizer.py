@@ -7,7 +7,7 @@ import numpy as np
 
 from srcli.arrays import Flags, Floats, Ints, NamedArrays, evenly, unit_rows
 from srcli.calibration import MOST_IMPOSTORS, Calibration, Impostors, Priors
-from srcli.classifiers.base import Classifier, Ensemble
+from srcli.classifiers.base import Classifier, ViewAverage
 from srcli.errors import NotApplicableError, SrcliError
 from srcli.features.base import Features, Space
 from srcli.features.embeddings import is_poor
@@ -90,7 +90,7 @@ class Recognizer:
         if not hasattr(self, "classifier"):
             self.space = self.fit_features()
             method, views = replace(self.recipe.method), self._features.views
-            unfitted = method if views == 1 else Ensemble(method, views)
+            unfitted = method if views == 1 else ViewAverage(method, views)
             self.classifier = unfitted.fit(self._described(self.gallery))
         return self
 
@@ -106,7 +106,8 @@ class Recognizer:
         impostors = self.classifier.impostors(self.gallery, self._refit)
         dimension = self._features.dimension
         if self.gallery.has("vector"):
-            # Rows with k non-zeros meet by chance as dense, normal ones of 3k values do.
+            # Sparse rows agree by chance far more than their length suggests, so count their
+            # non-zeros instead. Three times those is a rule of thumb, which spares dense rows.
             rows = self.gallery.vector[evenly(len(self.gallery), MOST_IMPOSTORS)]
             dimension = min(dimension, 3 * max(int(np.count_nonzero(rows) / len(rows)), 1))
         return impostors, self.classifier.priors(dimension, impostors)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -30,6 +31,8 @@ def _rate(given: str | float) -> float:
 @dataclass(frozen=True)
 class Rejection:
     """At most one of these is given. Without any, the rate is the default."""
+
+    exclusive: ClassVar[bool] = True
 
     far: float | None = option(
         f"The share of strangers that may be accepted, as 0.001 or 0.1%. Default: {DEFAULT_FAR}.",

@@ -159,7 +159,7 @@ def test_what_cannot_be_done_is_refused_in_a_line(cli, pile, tmp_path):
 def test_the_folders_of_groups_enroll_with_each_loner_apart(cli, sample_data, pile, tmp_path):
     shutil.copy(sample_data / "probes/stranger.png", pile)
     before, into = contents(pile), tmp_path / "grouped"
-    assert cli("group", pile, "--into", into).status == 0
+    assert cli("group", pile, "--into", into, "--loners").status == 0
     assert contents(pile) == before
     assert {Path(name).name: data for name, data in contents(into).items()} == before
     labels = Counter(srcli.Gallery(into).info().labels.values())

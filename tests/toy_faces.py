@@ -1,5 +1,7 @@
 """A world small enough for generated networks: a face is a bright square of blocks on black."""
 
+from fractions import Fraction
+
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper, save
 from PIL import Image
@@ -34,10 +36,32 @@ def portrait(person, seed=0):
     return photograph((person, 60, 60, 80), seed=seed)
 
 
-def write_models(folder, seed=0):
+def film(path, pictures, rate=10, codec="mpeg4", start=0, sound=0, **options):
+    """A video whose first picture is at second `start`, with `sound` seconds of silence."""
+    import av
+
+    with av.open(path if hasattr(path, "write") else str(path), "w", **options) as container:
+        video = container.add_stream(
+            codec, rate, width=pictures[0].width, height=pictures[0].height
+        )
+        video.bit_rate = 4_000_000
+        audio = container.add_stream("aac", 8000, layout="mono") if sound else None
+        for number, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_image(picture)
+            frame.pts, frame.time_base = number + start * rate, Fraction(1, rate)
+            container.mux(video.encode(frame))
+        container.mux(video.encode())
+        if audio:
+            silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * sound), "f"), "fltp", "mono")
+            silence.sample_rate, silence.pts = 8000, 0
+            container.mux([*audio.encode(silence), *audio.encode()])
+    return path
+
+
+def write_models(folder, seed=0, like_sface=False):
     folder.mkdir(exist_ok=True)
     save(_detector(), folder / "detector.onnx")
-    save(_embedder(seed), folder / "embedder.onnx")
+    save(_embedder(seed, like_sface), folder / "embedder.onnx")
     (folder / "models.toml").write_text(MANIFEST)
     return folder
 
@@ -104,8 +128,15 @@ def _detector():
     return node.model(640, outputs)
 
 
-def _embedder(seed):
+def _embedder(seed, like_sface):
+    """SFace's file has PReLU, and lists its weights among its inputs."""
     node = _Graph()
-    blocks = node("Flatten", node("AveragePool", "input", kernel_shape=[14, 14], strides=[14, 14]))
+    blocks = node("AveragePool", "input", kernel_shape=[14, 14], strides=[14, 14])
+    if like_sface:
+        blocks = node("PRelu", blocks, np.reshape([0.8, 1, 1.2], (3, 1, 1)))
+    blocks = node("Flatten", blocks)
     turn = np.linalg.qr(np.random.default_rng(seed).normal(size=(192, 192)))[0]
-    return node.model(112, {node("MatMul", blocks, turn): [1, 192]})
+    model = node.model(112, {node("MatMul", blocks, turn): [1, 192]})
+    listed = (helper.make_tensor_value_info(w.name, w.data_type, w.dims) for w in node.constants)
+    model.graph.input.extend(listed if like_sface else [])
+    return model

@@ -117,7 +117,7 @@ class RowClassifier(Classifier):
 
 
 @dataclass(unsafe_hash=True)
-class Ensemble(Classifier):
+class ViewAverage(Classifier):
     """One method on each of several feature spaces, with the residuals averaged."""
 
     method: Classifier

@@ -95,6 +95,13 @@ def error(message: str) -> None:
     REPORTER.notice(f"error: {message}")
 
 
+def print_notes(error: Exception) -> None:
+    """What belongs with an error and does not fit its line: a file to write, or a traceback."""
+    lines = (line for note in getattr(error, "__notes__", ()) for line in note.splitlines())
+    with suppress(OSError):
+        _send("".join(plain(line) + "\n" for line in lines), sys.stderr)
+
+
 def _send(text: str, stream: TextIO) -> None:
     with REPORTER.bars_hidden():
         stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))

@@ -14,7 +14,7 @@ import srcli
 from srcli import reporting
 from srcli.classifiers.imported import MethodError
 from srcli.cli import console, options, plots, records
-from srcli.cli.console import counted, plain
+from srcli.cli.console import counted
 from srcli.cli.figures import PlotFile
 from srcli.cli.options import all_paths
 from srcli.cli.records import Field, Printer, Record, Style, decimal, percent, text, whole
@@ -150,9 +150,8 @@ def own_method_heard() -> Iterator[None]:
         with redirect_stdout(sys.stderr):
             yield
     except MethodError as error:
-        for note in getattr(error, "__notes__", ()):
-            print(*map(plain, note.splitlines()), sep="\n", file=sys.stderr)
-        raise
+        console.print_notes(error)
+        raise SrcliError(error.cause, error.remedy) from error
 
 
 def print_run(

@@ -35,6 +35,9 @@ def group(
         Path | None,
         Option(metavar="FOLDER", parser=options.path, help="Copy the images here, by group."),
     ] = None,
+    loners: Annotated[
+        bool, Option("--loners", help="With --into, also copy the images that are in no group.")
+    ] = False,
     output: options.OutputFormat = Format.TABLE,
     reading: UnlabelledOptions,
     work: Jobs,
@@ -49,7 +52,7 @@ def group(
       srcli group sample_data/gallery --into grouped
     """
     found = grouping.group(
-        all_paths(images), groups=groups, into=into, **as_keywords(reading, work)
+        all_paths(images), groups=groups, into=into, loners=loners, **as_keywords(reading, work)
     )
     report_errors(found)
     fields = [*probe_fields(found[0]), Field("Group", "group")]

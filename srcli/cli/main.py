@@ -15,7 +15,6 @@ from srcli import __version__, reporting
 from srcli.cli import console, process
 from srcli.cli.console import Status
 from srcli.errors import SrcliError
-from srcli.keywords import with_keywords
 
 # Each is a function in this module of `cli`, whose docstring is its help.
 COMMANDS = {
@@ -61,11 +60,15 @@ def run(arguments: Sequence[str]) -> int:
         if os.environ.get("SRCLI_TRACEBACK"):
             traceback.print_exc()
         console.error(_describe(error))
+        if isinstance(error, SrcliError):
+            console.print_notes(error)
         return Status.ERROR
 
 
 def _application(arguments: Sequence[str]) -> typer.Typer:
-    from srcli.cli.options import as_flag  # It loads numpy, which must wait for `process.tune`.
+    # These load numpy, which must wait for `process.tune`.
+    from srcli.cli.options import as_flag
+    from srcli.keywords import with_keywords
 
     # Plain help: rich's would take longer to import than everything that `info` needs.
     application = typer.Typer(

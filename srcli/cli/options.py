@@ -11,8 +11,7 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from itertools import groupby
 from pathlib import Path
-from types import UnionType
-from typing import Annotated, Any, Union, cast, get_args, get_origin
+from typing import Annotated, Any, cast, get_origin
 
 from typer import Argument, BadParameter, Context, Option
 
@@ -26,8 +25,7 @@ from srcli.specs import MOST_SEED
 
 def as_flag(option: keywords.Option) -> Any:
     """The annotation that makes typer read one of the library's keywords as a flag."""
-    several = get_origin(option.given) in (Union, UnionType)
-    read = get_args(option.given)[0] if several else option.given
+    read = keywords.alternatives(option.given)[0]
     flag = Option(
         "--" + option.name.replace("_", "-"),
         metavar=option.metavar,

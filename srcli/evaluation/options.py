@@ -28,7 +28,7 @@ class RunOptions:
         (),
         metavar="LIST",
         given=Sequence[str] | str | Estimator,
-        parse=many,
+        parse=lambda methods: tuple(many(methods)),
     )
     features: Sequence[str] = option(
         "Features, such as random:30,120. Default: each method's own.",

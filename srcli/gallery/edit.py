@@ -29,7 +29,7 @@ def new_samples(sources: Sequence[Any], options: ReadOptions) -> Samples:
 
 
 def enrolled(contents: Contents, sources: Sequence[Any], options: ReadOptions) -> Contents:
-    if options.grey and not contents.settings.grey:
+    if options.grey and contents.samples.has("grey") and not contents.settings.grey:
         raise kind_of(contents.samples).fixed("keeps colour", "grey")
     contents = upgraded(contents, options)
     new = _as_stored(load_labelled(sources, contents.reading(options), contents.samples))

@@ -49,6 +49,7 @@ def group(
     *,
     groups: int | None = None,
     into: PathLike | None = None,
+    loners: bool = False,
     reading: UnlabelledOptions,
     work: Jobs,
 ) -> list[Grouped]:
@@ -62,6 +63,8 @@ def group(
         How many identities there are. Without it, one identity is rather split than two merged.
     into : path, optional
         Copy the images to this folder, sorted by group.
+    loners : bool, default=False
+        With `into`, also copy the images that are in no group.
 
     Returns
     -------
@@ -70,6 +73,8 @@ def group(
     """
     if groups is not None and not (isinstance(groups, int | np.integer) and groups > 0):
         raise SrcliError("`groups` must be a whole number from 1 up")
+    if loners and into is None:
+        raise SrcliError("`loners` says what `into` writes", "give `into` a folder")
     if into is not None:
         check_room_for_groups(as_path(into))
     with parallel.using(work.jobs):
@@ -82,7 +87,7 @@ def group(
             sorter = None if into is None else Sorter(as_path(into), samples)
             numbers = _numbered(samples, groups, reading)
             if sorter:
-                sort_groups(sorter, samples, numbers)
+                sort_groups(sorter, samples, numbers, loners)
             lines = zip(samples.sources, numbers.tolist(), face_places(samples), strict=True)
             found = [Grouped(name, number or None, **place) for name, number, place in lines]
     kind = asked_for(reading)

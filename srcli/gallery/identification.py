@@ -102,6 +102,7 @@ class Identification:
     def _answer(self, batch: Batch, reading: ReadOptions) -> list[Answer]:
         try:
             snapshot = self._snapshot()
+            # An edit may well bring the first picture in colour.
             if replace(self._reading(snapshot), coloured=reading.coloured) != reading:
                 raise SrcliError("the gallery was replaced by one of another kind", "start again")
         except SrcliError as error:
@@ -115,6 +116,8 @@ class Identification:
         if not self._answered:
             self._answered = True
             _suggest_storing(self.storage, recognizer, self.request.rejection)
+            if answers and not any(answers):
+                kind_of(probes).notice_all_rejected(recognizer.gallery, probes)
         return list(in_order(batch, answers, self.claim, kind_of(recognizer.gallery).located))
 
     def _match(self, recognizer: Recognizer, probes: Samples) -> Matches:
@@ -150,7 +153,7 @@ class Identification:
             return None
         from srcli.inspection.annotation import Annotator
 
-        return Annotator(self.request.matching.annotate, reading)
+        return Annotator(self.request.matching.annotate, reading, self.storage.path)
 
     def _sorter(self) -> "Sorter | None":
         if self.request.matching.into is None:

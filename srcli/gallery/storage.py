@@ -43,6 +43,8 @@ class Storage:
         self._path, self.folder = path, StartingFolder()
         self._in_file = bool(path and not (path.is_dir() or is_data_file(path)))
         self._memory: Contents | None = None
+        # The options that a folder was enrolled with. A call with others enrolls it again.
+        self._read_with: str | None = None
         self._edits = 0
         self._last: tuple[object, Snapshot] | None = None
         self._lock = threading.RLock()
@@ -74,11 +76,12 @@ class Storage:
             with open_gallery(self.file) as contents:
                 yield contents
             return
-        if self._memory is None:
-            if self.path is None:
+        with self._lock:
+            if self.path and self._read_with != repr(reading):
+                self._memory, self._read_with = edit.created([self.path], reading), repr(reading)
+            if (memory := self._memory) is None:
                 raise self._empty()
-            self._memory = edit.created([self.path], reading)
-        yield self._memory
+        yield memory
 
     def filled(self, contents: Contents) -> Contents:
         if not contents.samples:
@@ -91,7 +94,13 @@ class Storage:
         """The gallery as it is now. The last one serves again if nothing has changed."""
         with self._lock:
             version = self.version()
-            key = version, method, features, seed
+            key = (
+                version,
+                method,
+                features,
+                seed,
+                None if self.file or not self.path else repr(reading),
+            )
             if not (self._last and self._last[0] == key):
                 self._last = None  # Two need not fit in memory together.
                 with self.open(reading) as stored:
@@ -174,6 +183,8 @@ def _locked(path: Path, lock_file: Path) -> Iterator[None]:
     except Timeout:
         reporting.notice(f"waiting for another command to finish with {path}")
         lock.acquire()
+    except OSError as error:
+        raise SrcliError(f"{path}: cannot lock the gallery ({error.strerror})") from error
     try:
         # It goes while still held: filelock makes a waiter that wins an unlinked file try again.
         with temporary(lock_file):

@@ -12,14 +12,13 @@ from PIL import ImageDraw, ImageFont
 
 from srcli.answers import Answer, Answers
 from srcli.errors import SrcliError
-from srcli.io import video
 from srcli.io.exporting import free_name
 from srcli.io.folders import folded
 from srcli.io.formats import is_video
 from srcli.io.levels import Picture
 from srcli.io.options import ReadOptions
-from srcli.io.photographs import Shot, shots_in
-from srcli.io.sources import probe_parts
+from srcli.io.photographs import Shot, frames_of, shots_in
+from srcli.io.sources import Unread, probe_parts
 from srcli.io.writing import whole_file
 from srcli.parallel import thread_map
 
@@ -31,39 +30,41 @@ _FONTS = "DejaVuSans.ttf", "arial.ttf", "Arial Unicode.ttf", "Arial.ttf"
 class Annotator:
     """Writes into one folder, and replaces nothing that is there."""
 
-    def __init__(self, folder: Path, options: ReadOptions) -> None:
+    def __init__(self, folder: Path, options: ReadOptions, gallery: Path | None) -> None:
         if not options.faces:
             raise SrcliError("`annotate` draws on photographs, and needs a gallery of `faces`")
         if os.path.lexists(folder) and not folder.is_dir():
             raise SrcliError(f"{folder} is a file", "`annotate` needs a folder")
-        self._folder, self._options = folder, options
+        self._folder, self._options, self._gallery = folder, options, gallery
         self._taken = {folded(path.stem) for path in folder.glob("*")}
-        self._frames: Iterator[video.Frame] = iter(())
+        self._frames: Iterator[Shot | Unread] = iter(())
 
     def __call__(self, answers: Sequence[Answer], sources: Sequence[Any]) -> None:
         """Draw the next answers, which came of `sources`."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        list(thread_map(lambda job: _write(*job), self._jobs(answers, sources)))
+        list(thread_map(lambda job: _write(*job, self._gallery), self._jobs(answers, sources)))
 
     def _jobs(
         self, answers: Sequence[Answer], sources: Sequence[Any]
     ) -> Iterator[tuple[Shot, list[Answer], Path]]:
-        arrays: dict[str, Shot] = {}
+        in_memory: dict[str, Shot] = {}
         for faces in _by_picture([answer for answer in answers if answer.error is None]):
             name, time, path = faces[0].probe, faces[0].time, Path(faces[0].probe)
-            shot, stem = Shot(name, path), path.stem
+            if not path.is_file():
+                in_memory = in_memory or self._in_memory(sources)
+                if name not in in_memory:  # A pipe cannot be read twice.
+                    continue
+            shot, stem = (
+                (Shot(name, path), path.stem) if path.is_file() else (in_memory[name], path.name)
+            )
             if time is not None:
                 if not faces[0].sequel:
-                    self._frames = video.read_frames(path)
-                frame = next(each for each in self._frames if round(each.time, 3) == time)
-                shot, stem = Shot(name, Picture(frame.pixels, 255)), f"{stem}-{time:07.2f}s"
-            elif not path.is_file():
-                arrays = arrays or self._in_memory(sources)
-                if name not in arrays:  # A pipe cannot be read twice.
-                    continue
-                shot, stem = arrays[name], path.name
-            elif is_video(path):  # It shows no face.
-                continue
+                    self._frames = frames_of(shot, probe=True)
+                shots = (each for each in self._frames if isinstance(each, Shot))
+                shot = next(each for each in shots if round(each.time, 3) == time)
+                stem = f"{stem}-{time:07.2f}s"
+            elif not isinstance(shot.content, Picture) and is_video(shot.content):
+                continue  # It shows no face.
             ending = ".png" if path.suffix.lower() == ".png" else ".jpg"
             yield shot, faces, self._folder / (free_name(stem, "", self._taken) + ending)
 
@@ -78,7 +79,7 @@ def _by_picture(answers: list[Answer]) -> Iterator[list[Answer]]:
         yield from (list(faces) for _, faces in groupby(of_file, lambda answer: answer.time))
 
 
-def _write(shot: Shot, faces: list[Answer], path: Path) -> None:
+def _write(shot: Shot, faces: list[Answer], path: Path, gallery: Path | None) -> None:
     image = shot.photograph().image.convert("RGB")
     # The copy carries no metadata, such as where it was taken.
     image.info = {key: value for key, value in image.info.items() if key == "icc_profile"}
@@ -87,7 +88,8 @@ def _write(shot: Shot, faces: list[Answer], path: Path) -> None:
     for face in sorted(faces, key=lambda face: face.accepted):
         if face.box is not None:
             _draw(pen, face.box, face.label, image.size)
-    with whole_file(path, [shot.name]) as file:
+    # The names on it are the gallery's.
+    with whole_file(path, [shot.name, gallery]) as file:
         image.save(file, "PNG" if path.suffix == ".png" else "JPEG", quality=92, compress_level=1)
 
 

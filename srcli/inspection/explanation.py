@@ -125,6 +125,12 @@ class Explainer:
     def _pictures(self, probe: Samples, workings: Workings, closest: Flags) -> dict[str, Any]:
         if not probe.has("grey"):
             return {}
+        if (
+            "features" in self.recognizer.recipe.method.reads
+            and not self.recognizer.space.features.local
+        ):
+            # Only in local features is each value a spot of the picture.
+            workings = workings._replace(damage=None, recovered=None)
         mask = None if workings.damage is None else self._planes(workings.damage).mean(0) >= 0.5
         code, picture = workings.code, probe.shades(0)
         if workings.distances is not None:

@@ -26,8 +26,9 @@ _SPLIT = re.compile(
     r"(train|test)(ing)?|val(id(ation)?)?|gallery|probes?|query|(split|fold)[-_ ]?\d+", re.I
 )
 _YEAR = r"(19[5-9]|20[0-3])\d"
+_MONTH, _DAY = r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
 _DATE = re.compile(
-    rf"(?<!\d)({_YEAR}[-_. ]?[01]\d([-_. ]?[0-3]\d)?|\d\d?[-_.]\d\d?[-_.]{_YEAR})(?!\d)"
+    rf"(?<!\d)({_YEAR}[-_. ]?{_MONTH}([-_. ]?{_DAY})?|\d\d?[-_.]\d\d?[-_.]{_YEAR})(?!\d)"
 )
 # A bare counter, or a camera's name for a file: four characters and four digits, or a date.
 _COUNTED = re.compile(rf"\D*0*\d\d?\D?|\d+|\w{{4}}\d{{4}}|.*{_DATE.pattern}.*")
@@ -195,15 +196,17 @@ def _are_occasions(layout: _Layout, rival: _Rival) -> bool:
     owners = rival.labels
     inner = {f: owner for f, owner in zip(layout.folders, owners, strict=True) if f.name != owner}
     names = [folder.name for folder in inner]
-    if not names or _are_dates(names, alone=len(set(owners)) == 1):
-        return bool(names)
-    if len(set(owners)) == 1:
+    alone = len(set(owners)) == 1
+    dated = bool(names) and _are_dates(names, alone)
+    if not names or (alone and not dated):
         return False
     if all(re.fullmatch(rf"{re.escape(inner[f])} \(?\d\)?", f.name) for f in inner):
         return True  # As file managers name a second folder: "ada/ada 2".
     files = _some_files(owners, layout.folders)
     outcome = layout.compare(files, layout.folders)
     by_owner, by_label = outcome.agreement(owners), outcome.agreement(layout.labels)
+    if dated:  # Ids may look like dates, so the pictures have a veto.
+        return by_label <= by_owner and not outcome.shows_strangers(0.5)
     # Where the same names recur, they are either people or occasions. Otherwise the owners may be
     # teams or families, whose pictures are somewhat alike without being of one identity.
     recurring = 2 * len(set(names)) <= len(names)

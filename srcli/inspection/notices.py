@@ -11,8 +11,9 @@ from srcli import reporting
 from srcli.arrays import Flags, Ints, evenly
 from srcli.calibration import in_turns
 from srcli.classifiers.auto.crops import GradientVoting
-from srcli.classifiers.auto.index import Index
+from srcli.classifiers.auto.index import Index, describe
 from srcli.features.embeddings import is_poor, unlike_their_label
+from srcli.features.gradients import direction_fields
 from srcli.parallel import chunks
 from srcli.recognizer import Recognizer
 from srcli.rejection import DEFAULT_FAR
@@ -26,6 +27,9 @@ _TRIED_AS_MEMBERS = 12
 _BEYOND_DOUBT = 1e-4
 # Few members score so high.
 _OUT_OF_REACH = 0.9
+# So many outlines are compared. Those of two aligned faces usually have the first cosine, and
+# probes that stay under this share of the usual are framed otherwise.
+_OUTLINES, _USUAL_FRAMING, _UNFRAMED = 32, 0.7, 0.6
 
 
 def notice_crops(recognizer: Recognizer) -> None:
@@ -68,6 +72,23 @@ def notice_faces(faces: Samples) -> None:
         reporting.notice(
             f"unlike the other faces of its label: {named(strange)}; remove any that shows "
             "someone else, who would be accepted"
+        )
+
+
+def notice_uncropped(gallery: Samples, probes: Samples) -> None:
+    """Even a stranger's crop has the outline of the gallery's crops. A whole photograph has not."""
+    some = gallery.select(evenly(len(gallery), _OUTLINES))
+    known, given = (
+        describe(direction_fields(each.grey)).outline
+        for each in (some, probes.select(evenly(len(probes), _OUTLINES)))
+    )
+    cosines = np.where(some.classes[:, None] == some.classes, -1, known @ known.T)
+    # With a single identity, there is only what is usual for aligned faces to go by.
+    usual = np.median(cosines.max(axis=1)) if len(some.names) > 1 else _USUAL_FRAMING
+    if np.median((given @ known.T).max(axis=1)) < _UNFRAMED * min(usual, _USUAL_FRAMING):
+        reporting.notice(
+            "the probes are not framed as the gallery's crops are; crop them alike, or for whole "
+            "photographs of people enroll a new gallery with `faces`"
         )
 
 

@@ -92,9 +92,10 @@ def check_room_for_groups(root: Path) -> None:
         raise SrcliError(f"{used}: exists already", "give `into` a new folder")
 
 
-def sort_groups(sorter: Sorter, samples: Samples, numbers: Ints) -> None:
-    """Each loner, number 0, gets a folder too, so that they never enroll as one identity."""
-    shown, digits = np.flatnonzero(~samples.blank()).tolist(), len(str(numbers.max()))
+def sort_groups(sorter: Sorter, samples: Samples, numbers: Ints, with_loners: bool) -> None:
+    """A loner, number 0, gets a folder of its own, so that loners never enroll as one identity."""
+    wanted = ~samples.blank() & (with_loners or numbers > 0)
+    shown, digits = np.flatnonzero(wanted).tolist(), len(str(numbers.max()))
     loners = (f"{_LONERS}/loner-{number}" for number in count(1))
     with reporting.progress("Copying", len(shown)) as advance:
         for index in shown:

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from srcli.errors import SrcliError, missing_extra
-from srcli.io.formats import CUT_SHORT
+from srcli.io.formats import CUT_SHORT, camera_raw
 from srcli.io.levels import SIDEWAYS, Picture
 from srcli.vision.geometry import Size, check_image_size
 
@@ -243,6 +243,8 @@ def _tiff(file: BinaryIO) -> Opened:
     if not tiff.pages:
         raise SrcliError(CUT_SHORT)
     page = tiff.pages.first
+    if page.is_dng:
+        raise camera_raw()
     if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
         raise SrcliError(CUT_SHORT)
     # Thumbnails and masks are marked as such, and are no loss.

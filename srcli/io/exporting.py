@@ -14,7 +14,7 @@ from srcli import reporting
 from srcli.errors import SrcliError
 from srcli.io.folders import folded, is_clutter_folder
 from srcli.io.formats import SUFFIXES
-from srcli.io.writing import whole_file, write_image
+from srcli.io.writing import whole_file, write_aligned_face, write_image
 from srcli.samples import Samples
 
 # What some file system forbids, or would hide, drop or take for a way out of the folder.
@@ -82,7 +82,9 @@ def write_picture(
     pixels = samples.picture(index)
     if pixels.ndim == 2 and not (pixels % 257).any():  # Eight bits lose nothing.
         pixels = (pixels // 257).astype(np.uint8)
-    write_image(path, pixels, sources)
+    # Only faces are given a poorness or a box.
+    is_face = samples.has("poorness") or samples.has("box")
+    (write_aligned_face if is_face else write_image)(path, pixels, sources)
 
 
 def _write_list(path: Path, rows: Iterable[tuple[str, str]]) -> None:

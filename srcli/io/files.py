@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeAlias
 
@@ -74,11 +75,19 @@ def as_path(path: PathLike) -> Path:
 
 def as_sources(sources: Sources) -> list[Any]:
     """A list of paths, files in memory, and things that are like arrays."""
+    sources = _unless_paths(sources)
     several = isinstance(sources, Iterable) and not _is_one_source(sources)
     if not (several or sources is None or _is_one_source(sources)):
         raise SrcliError(f"{type(sources).__name__} is no image", "give a path, bytes or an array")
     given: Any = sources if several else [sources]
     return [_as_source(source, number) for number, source in enumerate(given, 1)]
+
+
+def _unless_paths(array: Any) -> Any:
+    """An array of paths, as a data frame's column is, becomes a list. Anything else stays."""
+    if getattr(array, "ndim", 0) == 1 and any(map(is_path, islice(array, 1))):
+        return list(array)
+    return array
 
 
 def is_path(value: object) -> bool:
@@ -116,7 +125,10 @@ def _as_source(source: Any, number: int) -> Any:
         name = name if isinstance(name, str) else f"bytes#{number}"
         if isinstance(source, io.TextIOBase) or getattr(source, "closed", False):
             raise SrcliError(f"{name}: is closed, or open as text", "open it with the mode 'rb'")
-        return MemoryFile(name, source.read())
+        data = source.read()
+        if not data and hasattr(source, "getvalue"):  # A buffer that has just been written.
+            data = source.getvalue()
+        return MemoryFile(name, data)
     if 0 in (shape := getattr(source, "shape", ())):
         raise SrcliError(
             f"image {number} is an empty array, of shape {tuple(shape)}, and holds no samples"

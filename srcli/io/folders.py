@@ -21,7 +21,7 @@ _CLUTTER_FOLDER = re.compile(
 )
 _CLUTTER_ENDINGS = (
     *(".bad", ".bak", ".old", ".orig", ".tmp", ".part", ".crdownload", "~", "_original", ".thm"),
-    *(".arw", ".cr2", ".dng", ".nef", ".pef"),
+    *formats.RAW_SUFFIXES,
 )
 _DIGITS = re.compile(r"(\d+)")
 

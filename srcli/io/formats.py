@@ -3,7 +3,7 @@
 import re
 
 from srcli.errors import SrcliError
-from srcli.io.files import File
+from srcli.io.files import File, MemoryFile
 
 SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".gif", ".bmp", ".webp", ".tif", ".tiff"}
@@ -12,6 +12,12 @@ SUFFIXES = frozenset(
 _VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mpeg", ".mts"}
     | {".m2ts", ".flv", ".ogv"}
+)
+_VIDEO_SIGNATURE = re.compile(rb".{4}ftyp|\x1a\x45\xdf\xa3|RIFF.{4}AVI |FLV|OggS", re.DOTALL)
+# Many of these are TIFF files, whose first picture is only a thumbnail.
+RAW_SUFFIXES = (
+    *(".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".nef", ".nrw", ".orf", ".pef"),
+    *(".raf", ".rw2", ".sr2", ".srw", ".3fr"),
 )
 _NAMES = "PNG, JPEG, PGM, PPM, PBM, BMP, GIF, WebP, TIFF, HEIC, AVIF or JPEG 2000"
 SIGNATURE_LENGTH = 64
@@ -52,6 +58,10 @@ def format_of(start: bytes) -> str | None:
     return match.lastgroup if match else None
 
 
+def camera_raw() -> SrcliError:
+    return SrcliError("this is a camera's raw file", "export it as JPEG or TIFF")
+
+
 def not_an_image(start: bytes) -> SrcliError:
     """What a file of no image format is, if it is something that people mistake for one."""
     for signature, cause, remedy in _MISTAKEN:
@@ -61,6 +71,9 @@ def not_an_image(start: bytes) -> SrcliError:
 
 
 def is_video(path: File) -> bool:
+    """By its name; or in memory, where it may have none, by its start."""
+    if isinstance(path, MemoryFile):
+        return bool(_VIDEO_SIGNATURE.match(path.data)) and not format_of(path.data)
     return path.suffix.lower() in _VIDEO_SUFFIXES
 
 

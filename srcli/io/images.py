@@ -21,6 +21,7 @@ from srcli.io import formats
 from srcli.io.decoders import Opened, Wanted, from_pillow, load_jpeg, open_image, orientation_of
 from srcli.io.files import File, not_found
 from srcli.io.levels import Picture
+from srcli.io.writing import ALIGNED_FACE
 from srcli.parallel import map_files
 from srcli.vision.geometry import MAX_IMAGE_PIXELS, Crop, Size
 
@@ -38,6 +39,8 @@ class Photograph(NamedTuple):
 
     image: "Image.Image"
     size: Size
+    # Whether it is a face that srcli has aligned and written.
+    aligned: bool = False
 
 
 def read_each(
@@ -96,7 +99,9 @@ def read_photograph(path: File, longest_side: int | None = None) -> Photograph:
         opened = open_image(file, kind)
         if kind != "JPEG":
             note_unread_pages({path: opened.unread_pages})
-            return as_photograph(_upright(opened, Wanted()))
+            photograph = as_photograph(_upright(opened, Wanted()))
+            file.seek(0)
+            return photograph._replace(aligned=ALIGNED_FACE.encode() in file.read(128))
         share = (longest_side or 0) / max(opened.stored)
         least = Size(*(math.ceil(share * side) for side in opened.stored))
         image = load_jpeg(file, "RGB", least if 0 < share < 1 else None)
@@ -217,6 +222,8 @@ def _opened(path: File) -> Iterator[tuple[BinaryIO, str]]:
         file.seek(0)
         if not start:
             raise SrcliError("file is empty")
+        if path.suffix.lower() in formats.RAW_SUFFIXES:
+            raise formats.camera_raw()
         if not (kind := formats.format_of(start)):
             raise formats.not_an_image(start)
         yield file, kind

@@ -16,7 +16,7 @@ _MOST_AXES = 63
 
 
 def one_or_more(texts: str | Iterable[str]) -> tuple[str, ...]:
-    return (texts,) if isinstance(texts, str) else tuple(texts)
+    return tuple(map(str, [texts] if is_path(texts) else texts))
 
 
 def file_or_labels(labels: Any) -> Path | tuple[Any, ...]:
@@ -105,6 +105,12 @@ class ReadOptions:
         section=_LABELS,
         given=str | int,
     )
+    pick: int | None = option(
+        "With `faces`: enroll this face of each photograph, counted from the left and from 1.",
+        metavar="N",
+        section=_LABELS,
+        bounds=(1, 9999),
+    )
     skip_unreadable: bool = option(
         "Enroll without damaged files, blank frames and misfiled faces.", False, section=_LABELS
     )
@@ -168,5 +174,5 @@ class ReadOptions:
 _OF_ONE_SAMPLE = "faces", "models", "size", "crop", "grey", "vectors", "channels"
 _OF_MANY = "exclude", "image_shape", "pixel_order", "variables", "sample_axis"
 # The options that bear on a single sample, and those that bear on samples without labels.
-SingleOptions = Annotated[ReadOptions, Only(*_OF_ONE_SAMPLE)]
+SingleOptions = Annotated[ReadOptions, Only(*_OF_ONE_SAMPLE, "pick")]
 UnlabelledOptions = Annotated[ReadOptions, Only(*_OF_ONE_SAMPLE, *_OF_MANY)]

@@ -1,7 +1,6 @@
 """Whole photographs and the frames of videos, one after another, for a network to look at."""
 
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -45,12 +44,14 @@ def shots_in(parts: Iterable[ProbePart]) -> Iterator[Shot | Unread]:
             yield from (Unread(name, "this is a vector, not a photograph") for name in part.names)
 
 
-def frames_of(shot: Shot | Unread, videos: bool) -> Iterator[Shot | Unread]:
-    """The frames of a video, where `videos` are allowed; anything else as it is."""
-    if not (isinstance(shot, Shot) and isinstance(shot.content, Path) and is_video(shot.content)):
+def frames_of(shot: Shot | Unread, probe: bool) -> Iterator[Shot | Unread]:
+    """The frames of a probe that is a video or an animation; anything else as it is."""
+    if isinstance(shot, Unread) or isinstance(shot.content, Picture):
         yield shot
-    elif not videos:
+    elif not probe and is_video(shot.content):
         yield Unread(shot.name, "a video can only be a probe; save a frame of it as a picture")
+    elif not (probe and video.has_frames(shot.content)):
+        yield shot
     else:
         try:
             for pixels, time, frames in video.read_frames(shot.content):

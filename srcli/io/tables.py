@@ -182,6 +182,8 @@ def is_header(rows: list[Row], options: ReadOptions) -> bool:
 
 def _is_scale(row: Row) -> bool:
     """Whether its numbers rise or fall all the way, and are too many to do so by chance."""
+    if len(row.cells) > 2 and row.cells == list(map(str, range(len(row.cells)))):
+        return True  # As pandas numbers its columns.
     steps = np.diff([float(cell) for cell in row.cells if re.fullmatch(r"\d+(\.\d+)?", cell)])
     long = len(steps) + 1 == sum(map(is_number, row.cells)) > (7 if row.cells[0] else 1)
     return long and bool((steps > 0).all() or (steps < 0).all())

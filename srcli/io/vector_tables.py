@@ -40,7 +40,8 @@ _ROWS_AT_ONCE, _ROWS_TO_FIT = 1000, 20
 # What is meant for a number, however it is written.
 _FIGURE = re.compile(rf"{NUMBER.pattern}|(?=.*\d)[\W\d]+|", re.IGNORECASE)
 # A list as Python, JSON, PostgreSQL, NumPy or PyTorch writes it.
-_LIST = re.compile(r"(?:\w+\()?[\[{(]+([^\]})]*)[\]})].*", re.DOTALL)
+_LIST = re.compile(r"(?:\w+\()?[\[{(](.*?)(?:,\s*\w+=.*)?[\]})]", re.DOTALL)
+_SEPARATORS = str.maketrans(",[](){}", 7 * " ")
 
 
 class VectorTable(NamedTuple):
@@ -60,7 +61,7 @@ def read_vector_table(file: File, options: ReadOptions, need_labels: bool) -> Ve
             return (packed.spread(row) if packed else row for row in rows_of(lines, delimiter))
 
         header, sample = _head_and_body(list(rows(start)), options)
-        label, columns = _vector_columns(header, sample, options, need_labels)
+        label, columns = _vector_columns(header, sample, options, need_labels, packed)
         mark = _decimal_mark(sample, columns)
         width = max(len(header.cells), Counter(len(r.cells) for r in sample).most_common(1)[0][0])
         body = (
@@ -99,7 +100,7 @@ class _Packed(NamedTuple):
         """The row with a cell for each value. A heading is repeated over all of them."""
         if not (cell := row.cell(self.column)) or (len(row.cells) == 1 and not _values_in(cell)):
             return row
-        values = _values_in(cell) or [cell] * self.length
+        values = _values_in(cell) or [cell] * (1 if is_number(cell) else self.length)
         if "..." in values:
             raise SrcliError(
                 f"the vector on line {row.line} was shortened with ... as it was printed",
@@ -115,7 +116,7 @@ class _Packed(NamedTuple):
 def _values_in(cell: str) -> list[str]:
     """The values of a cell that is a list of numbers; none if it is anything else."""
     listed = _LIST.fullmatch(cell)
-    values = (listed[1] if listed else cell).replace(",", " ").split()
+    values = (listed[1] if listed else cell).translate(_SEPARATORS).split()
     long_enough = len(values) > 1 if listed else len(values) > 2 and not is_number(cell)
     return values if long_enough and all(map(NUMBER.fullmatch, values[:3])) else []
 
@@ -164,6 +165,10 @@ def _head_and_body(rows: list[Row], options: ReadOptions) -> tuple[Row, list[Row
         raise SrcliError("found no row of numbers, such as ada,0.25,-1.5")
     usual = Counter(filter(None, counts[::-1])).most_common(1)[0][0]
     first = next(index for index, count in enumerate(counts) if 2 * count > usual)
+    # Right under a header, a row with few numbers is a sample with gaps, which will be refused.
+    headers = [at for at in range(first) if not counts[at] and all(rows[at].cells[1:] or [""])]
+    if headers and all(counts[headers[-1] + 1 : first]):
+        first = headers[-1] + 1
     first += is_header(rows[first:], options)
     width = len(rows[first].cells)
     header = next((row for row in rows[:first][::-1] if 2 * len(row.filled()) >= width), NO_HEADER)
@@ -173,7 +178,7 @@ def _head_and_body(rows: list[Row], options: ReadOptions) -> tuple[Row, list[Row
 
 
 def _vector_columns(
-    header: Row, body: list[Row], options: ReadOptions, need_labels: bool
+    header: Row, body: list[Row], options: ReadOptions, need_labels: bool, packed: _Packed | None
 ) -> tuple[int | None, list[int]]:
     """The column of labels, and those of the values."""
     filled = sorted(set().union(*(row.filled() for row in body)))
@@ -183,6 +188,8 @@ def _vector_columns(
     if not header.heading(0) and (header.line or len(body) > 4) and numbers_rows(0, header, body):
         ids.append(0)
     values = sorted(set(filled).difference(texts, ids))
+    if packed:  # Other numbers, such as times, are no part of the vector.
+        values = list(range(packed.column, packed.column + packed.length))
     if options.label_column is not None:
         found = [named_column(options.label_column, header, filled[-1] + 1)]
     elif not need_labels and len(values) == options.length:
@@ -220,7 +227,7 @@ def _likely_labels(
 
 
 def _decimal_mark(body: list[Row], columns: list[int]) -> str:
-    """A comma or a point, as a number shows in which it cannot part thousands."""
+    """A comma or a point, as a number shows in which it cannot part thousands; or none."""
     marked = [(row.line, cell) for row in body for cell in map(row.cell, columns) if "," in cell]
     for cell in (cell for row in body for cell in map(row.cell, columns)) if marked else ():
         grouped = THOUSANDS.fullmatch(cell)
@@ -231,7 +238,7 @@ def _decimal_mark(body: list[Row], columns: list[int]) -> str:
             "line {} has '{}', whose comma may part thousands or decimals; save the numbers with "
             "a decimal point and nothing between thousands".format(*marked[0])
         )
-    return "."
+    return "." if any("." in row.cell(column) for row in body for column in columns) else ""
 
 
 def _numbers(row: Row, columns: list[int], width: int, mark: str) -> list[float]:
@@ -240,7 +247,7 @@ def _numbers(row: Row, columns: list[int], width: int, mark: str) -> list[float]
             f"line {row.line} has more cells than the others",
             "put quotes around a name that holds the separator",
         )
-    if mark == ".":
+    if mark != ",":
         with suppress(ValueError, IndexError):
             return [float(row.cells[column]) for column in columns]
     return [_number(row, column, mark) for column in columns]
@@ -248,9 +255,11 @@ def _numbers(row: Row, columns: list[int], width: int, mark: str) -> list[float]
 
 def _number(row: Row, column: int, mark: str) -> float:
     text = row.cell(column)
+    if not mark and "," in text:  # The first rows had only whole numbers.
+        mark = _decimal_mark([row], [column])
     if (grouped := THOUSANDS.fullmatch(text)) and grouped[1] != mark:
         text = text.replace(grouped[1], "")
-    if not NUMBER.fullmatch(text) or ".,".replace(mark, "") in text:
+    if not NUMBER.fullmatch(text) or ".,".replace(mark or ".", "") in text:
         raise SrcliError(
             f"line {row.line}, column {column + 1} has '{row.cell(column)}'", "write a number there"
         )

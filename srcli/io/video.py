@@ -1,61 +1,174 @@
-"""A few frames a second of a video file, upright, through imageio's FFmpeg."""
+"""A few frames a second of a video or an animated picture, upright and with their times."""
 
-import logging
+import io
 import math
-import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from srcli.errors import SrcliError, UnreadableError, missing_extra
+from srcli.errors import SrcliError, missing_extra
+from srcli.io import formats
+from srcli.io.decoders import from_pillow
+from srcli.io.files import File
+from srcli.io.images import blaming
+from srcli.vision.geometry import Size, check_image_size
 
-FRAMES_A_SECOND = 3
-_UNKNOWN_SECONDS = 3600
+Item = TypeVar("Item")
+
+DEFAULT_RATE = 3
 # FFmpeg would also follow a playlist that is named like a video, to other files and to hosts.
-_INPUT = "-protocol_whitelist file -format_whitelist mov,matroska,avi,asf,mpeg,mpegts,flv,ogg"
-# Each frame is the one on show at its time, with square pixels.
-_OUTPUT = f"-vf fps={FRAMES_A_SECOND}:round=up:eof_action=pass,scale=iw*sar:ih"
+CONTAINERS = "mov,matroska,avi,asf,mpeg,mpegts,flv,ogg"
+# Browsers show a frame of an animation that asks for no time for this many seconds.
+_USUAL_FRAME = 0.1
 
 
 class Frame(NamedTuple):
     pixels: NDArray[np.uint8]
     time: float
-    # How many frames the file is expected to give.
-    among: int
+    # How many frames the file gives in all.
+    frames: int = 1
 
 
-def read_frames(path: Path) -> Iterator[Frame]:
+def has_frames(file: File) -> bool:
+    """Whether a file is a video or an animated picture."""
+    return formats.is_video(file) or _is_animation(file)
+
+
+def read_frames(file: File, rate: float = DEFAULT_RATE) -> Iterator[Frame]:
     """The frames as they are decoded. A file that breaks off raises its error after them."""
-    if find_spec("imageio_ffmpeg") is None:
-        raise UnreadableError(path, missing_extra("a video", "video"))
-    import imageio.v3 as iio
+    frames = _of_video(file, rate) if formats.is_video(file) else _of_animation(file, rate)
+    while True:
+        with blaming(file):
+            frame = next(frames, None)
+        if frame is None:
+            return
+        yield frame
 
-    if not os.access(path, os.R_OK):
-        raise UnreadableError(path, SrcliError("no such file, or none that can be read"))
-    count = 0
-    options = {"input_params": _INPUT.split(), "output_params": _OUTPUT.split()}
-    # It remarks on every turned video, and on every one that is left unfinished.
-    logger, silence = logging.getLogger("imageio_ffmpeg"), logging.NullHandler()
-    logger.addHandler(silence)
+
+def sampled(frames: Iterable[tuple[float, Item]], rate: float) -> Iterator[tuple[float, Item]]:
+    """At each tick of `rate` a second, the frame that is then on show, if that is a new one."""
+    ended: Any = [(math.nan, None)]
+    first = True
+    for (start, frame), (end, _) in pairwise(chain(frames, ended)):
+        tick = math.ceil(round(start * rate, 3)) / rate
+        # How long the last frame shows is not known, so it counts only from a tick, or if alone.
+        if tick < end - 1e-4 or (math.isnan(end) and (first or tick - start < 1e-3)):
+            yield tick, frame
+            first = False
+
+
+def _is_animation(file: File) -> bool:
+    from PIL import Image
+
+    if isinstance(file, Path) and not file.is_file():  # A pipe can be read only once.
+        return False
+    # Whatever is wrong with it, reading it as a picture will say.
+    with suppress(Exception), file.open("rb") as stream:
+        start = stream.read(1024)
+        if start.startswith(b"GIF") or b"ANIM" in start or b"acTL" in start:
+            return bool(getattr(Image.open(stream), "is_animated", False))
+    return False
+
+
+def _of_animation(file: File, rate: float) -> Iterator[Frame]:
+    from PIL import Image, ImageSequence
+
+    with file.open("rb") as stream, Image.open(stream) as image:
+        check_image_size(Size(*image.size))
+        seconds = []
+        for frame in ImageSequence.Iterator(image):
+            frame.load()  # WebP tells a frame's duration only then.
+            seconds.append(frame.info.get("duration", 0) / 1000 or _USUAL_FRAME)
+        # The time after the last frame shows how long that lasts.
+        times = list(accumulate(seconds, initial=0.0))
+        chosen = sampled(zip(times, range(len(times)), strict=True), rate)
+        wanted = [(time, number) for time, number in chosen if number < len(seconds)]
+        for time, number in wanted:
+            image.seek(number)
+            yield Frame(from_pillow(image).full_range(np.uint8), time, len(wanted))
+
+
+def _of_video(file: File, rate: float) -> Iterator[Frame]:
+    with file.open("rb") as opened:
+        stream = opened if opened.seekable() else io.BytesIO(opened.read())
+        with container_of(stream) as container:
+            count, problem = _surveyed(container, rate)
+        stream.seek(0)
+        with container_of(stream) as container:
+            for time, frame in sampled(timed_frames(container), rate):
+                yield Frame(upright_pixels(frame, container), time, count)
+    if problem:
+        raise problem
+
+
+@contextmanager
+def container_of(source: Any, **settings: Any) -> Iterator[Any]:
+    """PyAV's container for an open file, or with other `settings` for a device or an address."""
+    if find_spec("av") is None:
+        raise missing_extra("a video", "video")
+    import av
+
+    local = {"options": {"format_whitelist": CONTAINERS, "protocol_whitelist": "none"}}
     try:
-        plugin = iio.imopen(
-            path.absolute(), "r", plugin="FFMPEG", extension=".mp4", legacy_mode=True
-        )
-        with plugin, plugin.legacy_get_reader(**options) as video:
-            seconds = video.get_meta_data()["duration"]
-            expected = math.ceil(FRAMES_A_SECOND * (seconds or _UNKNOWN_SECONDS))
-            for count, pixels in enumerate(video.iter_data(), 1):
-                yield Frame(pixels, (count - 1) / FRAMES_A_SECOND, max(expected, count))
-    # The plugin passes on whatever it meets in FFmpeg's report.
-    except Exception as error:
-        raise UnreadableError(path, SrcliError("file is damaged, or is not a video")) from error
-    finally:
-        logger.removeHandler(silence)
-    # The sound may run on after the last picture, but not for most of the file.
-    if not count or count / FRAMES_A_SECOND < 0.8 * seconds - 1:
-        ends = f"its pictures end at {count / FRAMES_A_SECOND:.0f} of {seconds:.0f} seconds"
-        raise UnreadableError(path, SrcliError(f"file is damaged or cut short: {ends}"))
+        container = av.open(source, metadata_errors="ignore", **settings or local)
+    except av.FFmpegError as error:
+        if settings:
+            raise
+        raise SrcliError("file is damaged, or is not a video") from error
+    with container:
+        if not container.streams.video:
+            raise SrcliError("file has no pictures")
+        video = container.streams.best("video")
+        check_image_size(Size(video.width, video.height))
+        yield container
+
+
+def timed_frames(container: Any) -> Iterator[tuple[float, Any]]:
+    """Each frame after its second, counted from the start of the file as players do."""
+    import av
+
+    video = container.streams.best("video")
+    start, step = (container.start_time or 0) / av.time_base, 1 / (video.guessed_rate or 25)
+    time = -step
+    for packet in container.demux(video):
+        # A recording that starts between two key frames has packets that decode to nothing.
+        with suppress(av.InvalidDataError):
+            for frame in packet.decode():
+                time = time + step if frame.time is None else frame.time - start
+                yield float(time), frame
+
+
+def upright_pixels(frame: Any, container: Any) -> NDArray[np.uint8]:
+    """RGB, with square pixels, turned as the file asks."""
+    aspect = container.streams.best("video").sample_aspect_ratio or 1
+    size = Size(round(frame.width * aspect), frame.height)
+    check_image_size(size)
+    pixels = frame.to_ndarray(format="rgb24", width=size.width, height=size.height)
+    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+
+
+def _surveyed(container: Any, rate: float) -> tuple[int, SrcliError | None]:
+    """From the packets, without decoding: how many frames are sampled, and what is wrong."""
+    import av
+
+    video, times, end = container.streams.best("video"), [], 0.0
+    for packet in container.demux():
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if stamp is not None:
+            end = max(end, float(stamp * packet.time_base))
+            if packet.stream is video:
+                times.append(float(stamp * packet.time_base))
+    start = (container.start_time or 0) / av.time_base
+    count = sum(1 for _ in sampled(((time - start, None) for time in sorted(times)), rate))
+    # The sound may run on after the last picture, but some stream must reach the declared end.
+    declared = (container.duration or 0) / av.time_base
+    if not count or end < 0.8 * declared - 1:
+        cause = f"file is damaged or cut short: it ends at {end:.0f} of {declared:.0f} seconds"
+        return max(count, 1), SrcliError(cause)
+    return count, None

@@ -19,6 +19,8 @@ LOSSLESS = {
     **dict.fromkeys([".tif", ".tiff"], ("uint8", "uint16", "float32")),
     ".bmp": ("uint8",),
 }
+# The comment in the PNG file of an aligned face, which then need not be found again.
+ALIGNED_FACE = "aligned face from srcli"
 _OWNER, _GROUP, _OTHERS = 0o600, 0o060, 0o006
 # Each with its process, since a forked copy inherits those of its parent.
 _unfinished: dict[Path, int] = {}
@@ -129,6 +131,15 @@ def write_image(path: Path, pixels: "NDArray[Any]", sources: Iterable[object] = 
         )
     with whole_file(path, sources) as file:
         file.write(_encoded(pixels.copy(), ending))
+
+
+def write_aligned_face(path: Path, pixels: "NDArray[Any]", sources: Iterable[object]) -> None:
+    from PIL import Image, PngImagePlugin
+
+    comment = PngImagePlugin.PngInfo()
+    comment.add_text("Comment", ALIGNED_FACE)
+    with whole_file(path, sources) as file:
+        Image.fromarray(pixels).save(file, "PNG", pnginfo=comment, compress_level=1)
 
 
 def _encoded(pixels: "NDArray[Any]", ending: str) -> bytes:

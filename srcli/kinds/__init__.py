@@ -61,6 +61,8 @@ def load_labelled(
     kind = asked_for(options)
     if options.models and not kind:
         raise SrcliError("`models` are for photographs", "add `faces`")
+    if options.pick and not (kind and kind.located):
+        raise SrcliError("`pick` chooses among the faces of a photograph", "add `faces`")
     parts = labelled_parts(sources, options)
     kind = kind or _kind_shown(parts)
     samples, problems = kind.read_labelled(parts, options, enrolled)

@@ -117,6 +117,10 @@ class Kind(ABC):
 
         notice_calibration(recognizer)
 
+    def notice_all_rejected(self, gallery: Samples, probes: Samples) -> None:
+        """Say so if a call's first probes were all rejected for being of the wrong sort."""
+        return
+
     def originals(self, samples: Samples) -> Ints:
         """For each sample, the first of which it is a copy; else itself."""
         return samples.firsts

@@ -69,6 +69,11 @@ class Crops(Kind):
 
         notice_crops(recognizer)
 
+    def notice_all_rejected(self, gallery: Samples, probes: Samples) -> None:
+        from srcli.inspection.notices import notice_uncropped
+
+        notice_uncropped(gallery, probes)
+
     def originals(self, samples: Samples) -> Ints:
         from srcli.grouping.crops import originals_in_colour
 

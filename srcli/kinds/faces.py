@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from srcli import reporting
-from srcli.arrays import Floats, Ints, unit_rows
+from srcli.arrays import Floats, Images, Ints, unit_rows
 from srcli.classifiers.auto.faces import WhitenedEmbeddings
 from srcli.errors import SrcliError, UnreadableError
 from srcli.features.embeddings import SAME_PERSON, quality
+from srcli.io.images import Photograph
 from srcli.io.options import ReadOptions
 from srcli.io.photographs import Shot, frames_of, shots_in
 from srcli.io.sources import Part, ProbePart, Unread
@@ -28,6 +29,7 @@ from srcli.vision.detect import find_faces
 from srcli.vision.geometry import Size
 from srcli.vision.models import FACE_SIDE, Models
 from srcli.vision.poor_faces import poorness
+from srcli.vision.resampling import area_resize
 
 if TYPE_CHECKING:
     from srcli.inspection.audit import Suspect
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 
 _FACE = Size(FACE_SIDE, FACE_SIDE)
 _THUMBNAIL = Size(48, 48)
+_FACES_TO_LIST = 8
 
 
 class Found(NamedTuple):
@@ -50,7 +53,7 @@ class Faces(Kind):
         GREY,
         COLOUR,
         EMBEDDING,
-        Stored("covered", "covered", (len(faces.COVERS), "length"), np.float16),
+        Stored("covered", "covered", ("covers", "length"), np.float16),
         # Format version 2 lacks it.
         Stored("poorness", "poorness", (), np.float32, required=False),
     )
@@ -74,10 +77,10 @@ class Faces(Kind):
                     by_label[labels[place]][place] = found
                 advance(1)
         for label, own in by_label.items():
-            subjects = _subjects(list(own.values()), label, enrolled)
+            subjects = _subjects(list(own.values()), label, enrolled, options.pick)
             for (place, found), subject in zip(own.items(), subjects, strict=True):
                 if subject is None:
-                    problems[place] = _undecided(found.faces)
+                    problems[place] = _undecided(found.faces, options.pick)
                 else:
                     face = found.faces.one(subject)
                     chosen[place] = replace(face, labels=(label,), sources=(names[place],))
@@ -113,20 +116,23 @@ class Faces(Kind):
         models = models_for(options)
 
         def embed(run: slice) -> Floats:
-            aligned = samples.select(run).colour
-            views = ([face, face[:, ::-1], *faces.covered(face)] for face in aligned)
+            views = ([face[:, ::-1], *faces.covered(face)] for face in samples.select(run).colour)
             return np.stack([models.embed(each) for each in views])
 
-        none = np.empty((0, 2 + len(faces.COVERS), models.length), np.float32)
-        rows = np.concatenate([none, *reporting.in_batches(embed, len(samples), 8, "Embedding")])
+        # A face that was just read for a gallery comes with its plain embedding.
+        plain = samples.embedding if samples.has("photograph") else _plain(samples, models)
+        none = np.empty((0, 1 + len(faces.COVERS), models.length), np.float32)
+        rows = np.concatenate([none, *reporting.in_batches(embed, len(samples), 4, "Embedding")])
         samples = samples.keeping("grey", "colour", "photograph").with_arrays(
-            embedding=unit_rows(rows[:, 0] + rows[:, 1]), covered=rows[:, 2:].astype(np.float16)
+            embedding=unit_rows(plain + rows[:, 0]), covered=rows[:, 1:].astype(np.float16)
         )
         return _with_poorness(replace(samples, embedder=_embedder(models)), models)
 
     def upgraded(self, samples: Samples, options: ReadOptions) -> Samples:
         if samples.has("poorness"):
             return samples
+        # Format version 2 also had one cover more.
+        samples = samples.with_arrays(covered=samples.covered[:, : len(faces.COVERS)])
         return _with_poorness(samples, models_for(self.reading_like(samples, options)))
 
     def embedded_anew(self, samples: Samples, options: ReadOptions) -> Samples:
@@ -171,7 +177,7 @@ class Faces(Kind):
         alone = np.arange(len(samples))
         if wanted:
             return merge_by_means(samples.embedding, alone, wanted)
-        rows = samples.embedding * quality(self.upgraded(samples, options))[:, None]
+        rows = samples.embedding * quality(_with_poorness(samples, models_for(options)))[:, None]
         return merge_by_means(rows, alone, None, SAME_PERSON * samples.threshold)
 
 
@@ -186,7 +192,7 @@ def models_for(options: ReadOptions) -> Models:
     if options.embedder and options.embedder.fingerprint != models.fingerprint:
         raise SrcliError(
             f"the gallery was embedded by {options.embedder.name}, which differs from this "
-            f"{models.embedder.name} in its weights or settings",
+            f"{models.embedder.file.name} in its weights or settings",
             "give its folder as `models`, or embed the gallery again with: srcli features GALLERY "
             "embedding",
         )
@@ -196,7 +202,12 @@ def models_for(options: ReadOptions) -> Models:
 
 
 def _embedder(models: Models) -> Embedder:
-    return Embedder(models.embedder.name, models.fingerprint, models.threshold)
+    return Embedder(models.embedder.file.name, models.fingerprint, models.threshold)
+
+
+def _plain(samples: Samples, models: Models) -> Floats:
+    rows = thread_map(lambda face: models.embed([face]), samples.colour)
+    return np.concatenate([np.empty((0, models.length), np.float32), *rows])
 
 
 def _with_poorness(samples: Samples, models: Models) -> Samples:
@@ -219,28 +230,29 @@ def _search(
 
 def _found(shot: Shot, options: ReadOptions, models: Models, probe: bool) -> Found | Unread:
     try:
-        image, size = shot.photograph()
+        photograph = shot.photograph()
     except UnreadableError as error:
         return Unread(shot.name, str(error.problem))
-    left = top = 0
-    if options.crop:
-        rows, columns = options.crop.slices(size)
-        left, top = columns.start, rows.start
-        image = image.crop((left, top, columns.stop, rows.stop))
-    in_colour = image.mode != "L" and not options.grey
-    image = image if in_colour else image.convert("L")
-    image = faces.denoised(image if image.mode == "RGB" else image.convert("RGB"))
-    if not (seen := find_faces(image, models)):
+    image, corner = _region(photograph, options)
+    in_colour = photograph.image.mode != "L" and not options.grey
+    if photograph.aligned and image.size == _FACE:
+        seen = [faces.IN_PLACE]
+    else:
+        image = faces.with_contrast(faces.denoised(image))
+        seen = find_faces(image, models)
+    if not seen:
         return Unread(shot.name, None)
     aligned = np.stack([faces.aligned(image, face.points) for face in seen])
+    if probe:
+        pairs = zip(aligned, seen, strict=True)
+        embeddings = np.stack([_embedding(each, face.hidden, models) for each, face in pairs])
+    else:
+        embeddings = models.embed(aligned)
     boxes, frame = np.clip([face.box for face in seen], 0, 2 * image.size), Size(*image.size)
-    embeddings = [
-        _embedding(each, face.hidden, models) for each, face in zip(aligned, seen, strict=True)
-    ]
     arrays = {
         "grey": np.array([Image.fromarray(each).convert("L") for each in aligned]) * np.uint16(257),
-        "embedding": np.stack(embeddings),
-        "box": np.rint(boxes + np.tile([left, top], 2)).astype(int),
+        "embedding": embeddings,
+        "box": np.rint(boxes + 2 * corner).astype(int),
         "time": np.full(len(seen), shot.time),
         "prominence": faces.prominence(boxes, frame),
         "faces_in_file": np.full(len(seen), len(seen) * shot.frames),
@@ -248,11 +260,26 @@ def _found(shot: Shot, options: ReadOptions, models: Models, probe: bool) -> Fou
     if in_colour:
         arrays["colour"] = aligned
     if not probe:
-        # Copies of a photograph show in its thumbnail, though their faces are aligned differently.
-        thumbnail = np.asarray(image.resize(_THUMBNAIL, Image.Resampling.BOX).convert("L"))
-        arrays["photograph"] = np.stack([thumbnail * np.uint16(257)] * len(seen))
+        arrays["photograph"] = np.stack([_thumbnail(image)] * len(seen))
     samples = Samples.unlabelled([shot.name] * len(seen), Faces.name, **arrays)
     return Found(replace(samples, embedder=_embedder(models)), faces.evident_subject(boxes, frame))
+
+
+def _region(photograph: Photograph, options: ReadOptions) -> tuple[Image.Image, tuple[int, int]]:
+    """What the networks are to see, in RGB, and where its top left corner is."""
+    image, corner = photograph.image, (0, 0)
+    if options.crop:
+        rows, columns = options.crop.slices(photograph.size)
+        corner = columns.start, rows.start
+        image = image.crop((*corner, columns.stop, rows.stop))
+    image = image.convert("L") if options.grey else image
+    return image if image.mode == "RGB" else image.convert("RGB"), corner
+
+
+def _thumbnail(image: Image.Image) -> Images:
+    """Copies of a photograph show in this, though their faces are aligned differently."""
+    small = image.reduce(max(min(image.size) // (8 * _THUMBNAIL.width), 1)).convert("L")
+    return (257 * area_resize(np.asarray(small), _THUMBNAIL)).astype(np.uint16)
 
 
 def _embedding(face: NDArray[np.uint8], hidden: bool, models: Models) -> Floats:
@@ -263,8 +290,12 @@ def _embedding(face: NDArray[np.uint8], hidden: bool, models: Models) -> Floats:
     return unit_rows(models.embed(views).sum(axis=0))
 
 
-def _subjects(photographs: list[Found], label: str, enrolled: Samples | None) -> list[int | None]:
+def _subjects(
+    photographs: list[Found], label: str, enrolled: Samples | None, pick: int | None
+) -> list[int | None]:
     """Which face in each of one label's photographs is that person's."""
+    if pick:
+        return [pick - 1 if pick <= len(found.faces) else None for found in photographs]
     embeddings = [found.faces.embedding for found in photographs]
     known = embeddings[0][:0]
     if enrolled and label in enrolled.names:
@@ -274,5 +305,12 @@ def _subjects(photographs: list[Found], label: str, enrolled: Samples | None) ->
     return list(faces.subjects_of(embeddings, evident, known, least))
 
 
-def _undecided(found: Samples) -> str:
-    return f"{found.sources[0]}: cannot tell which of {len(found)} faces is meant"
+def _undecided(found: Samples, pick: int | None) -> str:
+    if pick:
+        return f"{found.sources[0]}: `pick` is {pick}, and it shows only {len(found)}"
+    boxes = (",".join(map(str, box)) for box in found.box[:_FACES_TO_LIST].tolist())
+    listed = ", ".join(f"{number} at {box}" for number, box in enumerate(boxes, 1))
+    return (
+        f"{found.sources[0]}: cannot tell which of {len(found)} faces is meant ({listed}), so give "
+        "this file alone with `pick` N"
+    )

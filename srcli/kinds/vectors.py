@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from srcli.inspection.audit import Suspect
 
 _LONGEST_RUN = 1024
-_NOT_FINITE = "some values are NaN, infinite or past 1e38; replace them with numbers"
+_NOT_FINITE = "some values are NaN, infinite or past 1e18; replace them with numbers"
 
 
 class Vectors(Kind):
@@ -53,8 +53,12 @@ class Vectors(Kind):
                 continue
             assert isinstance(part, Part)
             first = first or part
-            rows = _matrix(part, first, options.headings or first.headings)
-            yield from self._runs(_as_floats(rows), part.names)
+            try:
+                rows = _matrix(part, first, options.headings or first.headings)
+            except SrcliError as error:
+                yield Unread(part.names[0].rpartition("#")[0], str(error))
+            else:
+                yield from self._runs(_as_floats(rows), part.names)
 
     def _runs(self, rows: NDArray[Any], names: Sequence[str]) -> Iterator[Samples | Unread]:
         """The rows between those that are not finite, which are errors."""
@@ -112,9 +116,9 @@ def _columns(wanted: Sequence[str], found: Sequence[str], source: str) -> list[i
     columns = [places.get(heading.casefold()) for heading in wanted]
     if len(set(columns) - {None}) == len(wanted):
         return [column for column in columns if column is not None]
-    # Numbered headings may only start elsewhere, as at 1 and not at 0.
     moved = [wanted[at] for at, column in enumerate(columns) if column not in (at, None)]
-    if None in columns and moved and not all(map(str.isdecimal, moved)):
+    # Columns that are only numbered may start from 0 in one table, and from 1 in another.
+    if None in columns and moved and {wanted[0], found[0]} != {"0", "1"}:
         raise SrcliError(
             f"{source} has '{moved[0]}' in another column than the gallery has, and no "
             f"'{wanted[columns.index(None)]}'",
@@ -129,4 +133,5 @@ def _as_floats(rows: NDArray[Any]) -> NDArray[Any]:
 
 
 def _are_finite(rows: NDArray[Any]) -> Flags:
-    return np.asarray(np.maximum(rows.max(axis=1), -rows.min(axis=1)) < 1e38)
+    """The squares of larger values would overflow in the 32 bits that rows are compared in."""
+    return np.asarray(np.maximum(rows.max(axis=1), -rows.min(axis=1)) < 1e18)

@@ -5,7 +5,7 @@ A point is x + iy, in pixels from the top left corner of the picture.
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,11 @@ from srcli.vision.models import Models
 _POSSIBLE, _LIKELY, _SURE = 0.5, 0.7, 0.91
 _LIKELY_AT_A_GLANCE = 0.82
 _LAST_RESORT = 0.25, 0.6
+# A face that is upside down stays under the first of these. Without such a score, the photograph is
+# searched turned too, at no more than so many pixels a side.
+_SURELY_UPRIGHT, _GLANCE = 0.915, 800
+# A face that leans halfway scores alike both ways. So a turn must make it sure, or gain this much.
+_PLAINLY_BETTER = 0.08
 # YuNet sees faces from 10 to 300 pixels wide, and places landmarks well from about 36.
 _NARROWEST, _WELL_SEEN, _WIDEST = 20, 36, 256
 # A larger photograph is searched at no more than half its size, where a face of 30 pixels has 15.
@@ -81,11 +86,39 @@ class Face(NamedTuple):
 
 
 def find_faces(photograph: Image.Image, models: Models) -> list[Face]:
-    """The faces in an RGB photograph, from left to right."""
-    faces = _confirmed(_search(photograph, models), _LIKELY, photograph, models)
+    """The faces in an RGB photograph, from left to right. It may lie on its side or upside down."""
+    candidates = list(_search(photograph, models))
+    quarters = _quarter_turns(photograph, candidates, models)
+    upright = photograph.rotate(90 * quarters, expand=True) if quarters else photograph
+    candidates = list(_search(upright, models)) if quarters else candidates
+    faces = _confirmed(candidates, _LIKELY, upright, models)
     if not faces:
-        faces = _confirmed(_search_harder(photograph, models), _LAST_RESORT[1], photograph, models)
+        faces = _confirmed(_search_harder(upright, models), _LAST_RESORT[1], upright, models)
+    faces = [_turned_back(face, quarters, upright, photograph) for face in faces]
     return sorted(faces, key=lambda face: face.centre.real)
+
+
+def _quarter_turns(photograph: Image.Image, candidates: list[Face], models: Models) -> int:
+    """How many turns anticlockwise stand a photograph upright. YuNet is surest of faces then."""
+    if max((face.score for face in candidates), default=0) >= _SURELY_UPRIGHT:
+        return 0
+    glance = np.asarray(photograph.reduce(max(2, math.ceil(max(photograph.size) / _GLANCE))))
+    turned = (detect(np.rot90(glance, quarters), models, _POSSIBLE) for quarters in (1, 2, 3))
+    scores = [faces[0].score if faces else 0 for faces in turned]
+    if max(scores) < _LIKELY_AT_A_GLANCE:
+        return 0
+    as_it_lies = max((face.score for face in detect(glance, models, _POSSIBLE)), default=0)
+    return int(np.argmax([min(as_it_lies + _PLAINLY_BETTER, max(as_it_lies, _SURE)), *scores]))
+
+
+def _turned_back(face: Face, quarters: int, upright: Image.Image, photograph: Image.Image) -> Face:
+    """A face of the upright picture, where it lies in the photograph itself."""
+    if not quarters:
+        return face
+    factor = 1j**quarters
+    shift = (complex(*photograph.size) - factor * complex(*upright.size)) / 2
+    extent = complex(face.extent.imag, face.extent.real) if quarters % 2 else face.extent
+    return face.moved(factor, shift)._replace(extent=extent, hidden=face.hidden)
 
 
 def detect(picture: NDArray[np.uint8], models: Models, least: float) -> list[Face]:
@@ -171,7 +204,7 @@ def _search_harder(photograph: Image.Image, models: Models) -> Iterator[Face]:
 
 
 def _confirmed(
-    candidates: Iterator[Face], least: float, photograph: Image.Image, models: Models
+    candidates: Iterable[Face], least: float, photograph: Image.Image, models: Models
 ) -> list[Face]:
     wide = _distinct([face for face in candidates if face.extent.real >= _NARROWEST])
     largest = max((face.size for face in wide if face.score >= _SURE), default=0)

@@ -10,7 +10,7 @@ from PIL import Image, ImageFilter
 from srcli.arrays import Complexes, Floats, unit_rows
 from srcli.vision.damage import texture
 from srcli.vision.denoise import spike_share
-from srcli.vision.detect import PORTRAIT, window
+from srcli.vision.detect import PORTRAIT, Face, window
 from srcli.vision.geometry import Size
 from srcli.vision.models import FACE_SIDE
 
@@ -24,10 +24,14 @@ TEMPLATE = (0.5 + 0.5j) + np.array(
         70.7299 + 92.2041j,
     ]
 )
+# The face of a picture that is aligned already.
+IN_PLACE = Face(complex(FACE_SIDE, FACE_SIDE) / 2, complex(FACE_SIDE, FACE_SIDE), TEMPLATE, 1)
 # What is painted on copies of each enrolled face, to learn how it moves an embedding.
-COVERS = "sunglasses", "mask", "picture", "picture"
-# The ratio of areas that makes a face a bystander's.
-_DWARFING = 2.5
+COVERS = "sunglasses", "mask", "picture"
+# A face is clear from this width in pixels, unless the edge cuts it.
+_CLEAR = 36
+# A picture whose levels span less than this, of 255, is dark or flat.
+_FLAT = 80
 # About one bare face in 100 has eyes under this share of its cheeks' brightness.
 _DARK_GLASSES = 0.35
 _PATCH = 32
@@ -58,6 +62,18 @@ def denoised(photograph: Image.Image) -> Image.Image:
     return photograph
 
 
+def with_contrast(photograph: Image.Image) -> Image.Image:
+    """The photograph, or if it is dark or flat, with its levels stretched to the whole range."""
+    some = photograph.resize((32, 32), Image.Resampling.NEAREST).convert("L")
+    levels = np.sort(np.asarray(some), axis=None)
+    # A lamp or a few stuck pixels must not count.
+    black, white = levels[[len(levels) // 100, -len(levels) // 100]].tolist()
+    if not 0 < white - black < _FLAT:
+        return photograph
+    stretched = ((np.arange(256) - black) * 230 / (white - black)).clip(0, 255)
+    return photograph.point(np.rint(stretched).astype(int).tolist() * len(photograph.getbands()))
+
+
 def _noisiness(photograph: Image.Image) -> float:
     """The share of spikes in the calmest of three patches, since foliage or lace has them too."""
     shares = []
@@ -79,16 +95,20 @@ def prominence(boxes: Floats, frame: Size) -> Floats:
 
 
 def evident_subject(boxes: Floats, frame: Size) -> int | None:
-    """The face that anyone would say the photograph is of, if there is one."""
+    """The face that anyone would say the photograph is of, if there is one.
+
+    Size alone does not tell: the larger of two clear faces may only stand nearer.
+    """
     areas, middle = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1), np.divide(frame, 2)
     central = np.flatnonzero(((boxes[:, :2] < middle) & (middle < boxes[:, 2:])).all(axis=1))
     # A portrait: one large face lies across the middle.
     if len(central) == 1 and areas[central[0]] >= (PORTRAIT * max(frame)) ** 2:
         return int(central[0])
-    weights = prominence(boxes, frame)
-    others = np.arange(len(boxes)) != (first := int(weights.argmax()))
-    dwarfed = (areas[others] <= areas[first] / _DWARFING) & (weights[others] <= weights[first] / 3)
-    return first if dwarfed.all() else None
+    widths = boxes[:, 2] - boxes[:, 0]
+    whole = (boxes[:, :2] > 0).all(axis=1) & (boxes[:, 2:] < frame).all(axis=1)
+    first = int(prominence(boxes, frame).argmax())
+    rivals = (whole & (widths >= _CLEAR)) | (widths > widths[first] / 2)
+    return None if np.delete(rivals, first).any() else first
 
 
 def subjects_of(

@@ -41,7 +41,7 @@ RECIPES = [
         (method, features)
         for method in ("src", "ns")
         for features in list(FEATURES)[1:]
-        if "images" in FEATURES[features].kinds
+        if "grey" in FEATURES[features].made_from
     ),
 ]
 

@@ -103,6 +103,16 @@ def test_a_gallery_that_does_not_know_its_own_images_says_so(caplog):
     assert "recognises only 0 of 6 of its own images" in caplog.text
 
 
+def test_whole_photographs_before_a_gallery_of_crops_are_pointed_out(faces, caplog):
+    caplog.set_level(logging.INFO, "srcli")
+    gallery = gallery_of(a=faces[0, :3], b=faces[1, :3])
+    assert (labels(gallery, faces[8, :1]), caplog.messages) == ([None], [])
+    scene = (255 * texture(300, 400, np.random.default_rng(0))[..., 0]).astype(np.uint8)
+    scene[100:196, 150:234] = faces[0, 5]
+    assert labels(gallery, [scene]) == [None]
+    assert "not framed as the gallery's crops" in caplog.text
+
+
 def test_a_score_is_never_above_the_lead_in_votes(faces, monkeypatch):
     """So a fixed `threshold` lets in nobody whom the lead alone would keep out."""
     gallery = gallery_of(a=faces[0, :3], b=faces[1, :3])

@@ -19,7 +19,7 @@ from srcli.evaluation.metrics import STRANGER, Outcomes
 from srcli.evaluation.running import measure
 from srcli.evaluation.splits import Partition, Strangers, parse_split
 from srcli.features import subspaces
-from srcli.features.base import Space
+from srcli.features.base import Projection
 from srcli.gallery.format import read_gallery
 from srcli.parallel import Workers
 
@@ -176,7 +176,7 @@ def test_nothing_is_fitted_twice(faces, monkeypatch, split, galleries):
 
     decompose = counting("decomposition", subspaces.principal_directions)
     monkeypatch.setattr("srcli.features.subspaces.principal_directions", decompose)
-    monkeypatch.setattr(Space, "fit", counting("space", Space.fit))
+    monkeypatch.setattr(Projection, "fit", counting("space", Projection.fit))
     cells = parse_grid(["nn,nn:k=2"], ["eigen:10,fisher"], ["none,scarf"])
     assert (
         len(list(measure(Experiment(faces, parse_split(split), cells, repeats=3), Workers()))) == 8

@@ -3,16 +3,20 @@
 import hashlib
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
-from toy_faces import MANIFEST, portrait
+from toy_faces import MANIFEST, portrait, write_models
 
-from srcli.vision.models import SFACE, YUNET
+from srcli.vision import graphs
+from srcli.vision.hub import _bar_class
+from srcli.vision.models import SFACE, YUNET, Models
 
 # The command, with the toy networks' checksums in place of the real ones.
 WITH_TOY_PINS = """import sys
@@ -21,6 +25,11 @@ from srcli.vision import models
 models.YUNET = models.YUNET._replace(sha256=sys.argv.pop(1))
 models.SFACE = models.SFACE._replace(sha256=sys.argv.pop(1))
 main()"""
+
+
+@pytest.fixture(scope="module")
+def toy_models(tmp_path_factory):
+    return write_models(tmp_path_factory.mktemp("models"), like_sface=True)
 
 
 @pytest.fixture
@@ -58,19 +67,23 @@ def hub(toy_models, tmp_path):
         "PYTHONPATH": Path(__file__).parents[2],
     }
 
-    def enroll(*options):
+    def enroll(*options, command="enroll", **variables):
         command = [
             sys.executable,
             "-c",
             WITH_TOY_PINS,
             *pins,
-            "enroll",
+            command,
             "g.h5",
             "a.png",
             "--label=ada",
         ]
         return subprocess.run(
-            [*command, *options], env=environment, cwd=tmp_path, capture_output=True, text=True
+            [*command, *options],
+            env=environment | variables,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
         )
 
     enroll.files, enroll.requests, enroll.home = files, requests, home
@@ -87,6 +100,7 @@ def test_the_networks_are_fetched_once_and_nothing_else_is_sent(hub):
     assert set(hub.requests) == {(path, None) for path in hub.files}
     hub.requests.clear()
     assert (hub().returncode, hub.requests) == (0, [])
+    assert "ada" in hub("--no-reject", command="identify").stdout
     # With its telemetry on, ONNX Runtime would keep a device id here.
     assert not list(hub.home.rglob("Microsoft"))
 
@@ -98,13 +112,40 @@ def test_a_file_with_another_checksum_is_not_run(hub):
     assert "wrong SHA-256" in result.stderr
 
 
-def test_without_the_hub_the_error_names_the_files_and_the_option(hub):
+@pytest.mark.parametrize("cause", ["answered 403", "offline mode", "through a proxy"])
+def test_a_failed_download_says_why_and_what_to_write(hub, tmp_path, toy_models, cause):
     hub.files.clear()
-    result = hub("--faces")
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        proxy = {"ALL_PROXY": f"http://127.0.0.1:{unused.getsockname()[1]}"}
+        settings = {"offline mode": {"HF_HUB_OFFLINE": "1"}, "through a proxy": proxy}
+        result = hub("--faces", **settings.get(cause, {}))
+    _, error, *manifest = result.stderr.splitlines()
     assert result.returncode == 2
-    assert all(
-        part in result.stderr.splitlines()[-1] for part in (YUNET.name, SFACE.name, "--models")
+    assert all(part in error for part in (cause, YUNET.name, SFACE.name, "--models"))
+    (tmp_path / "models.toml").write_text("\n".join(manifest))
+    shutil.copy(toy_models / "detector.onnx", tmp_path / YUNET.name)
+    shutil.copy(toy_models / "embedder.onnx", tmp_path / SFACE.name)
+    assert hub("--faces", "--models=.").returncode == 0
+
+
+def test_two_bars_for_one_download_stop_at_100():
+    steps = []
+    for bar in 2 * [_bar_class(steps.append)]:
+        bar(total=10).update(10)
+    assert sum(steps) == 100
+
+
+def test_the_rewritten_embedder_gives_the_numbers_of_the_file(toy_models):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    path, planes = (
+        toy_models / "embedder.onnx",
+        np.random.default_rng(0).normal(size=(1, 3, 112, 112)),
     )
+    assert "PRelu" not in {node.op_type for node in graphs.embedder(path).graph.node}
+    [expected] = onnxruntime.InferenceSession(path).run(None, {"input": planes.astype("f")})
+    [found] = Models.find(toy_models).embedder.run(planes.astype("f"))
+    assert np.allclose(found, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(

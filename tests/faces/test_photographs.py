@@ -1,5 +1,6 @@
 """Galleries of faces, through the commands, on generated networks."""
 
+import io
 import re
 import shutil
 from pathlib import Path
@@ -8,6 +9,8 @@ import h5py
 import imageio.v3 as iio
 import numpy as np
 import pytest
+import tifffile
+import toy_faces
 from PIL import Image
 from toy_faces import photograph, portrait, write_models
 
@@ -30,11 +33,8 @@ def row(*persons, seed=0):
 
 def film(name, *persons, **options):
     """A second of each person, or of nobody for None."""
-    pytest.importorskip("imageio_ffmpeg")
     stills = [photograph() if each is None else portrait(each) for each in persons]
-    frames = np.repeat(np.stack(stills), 10, axis=0)
-    iio.imwrite(name, frames, plugin="FFMPEG", fps=10, macro_block_size=1, **options)
-    return name
+    return toy_faces.film(name, [still for still in stills for _ in range(10)], **options)
 
 
 def test_each_face_gets_a_line_and_a_photograph_without_one_is_rejected(cli, people):
@@ -77,7 +77,7 @@ def test_random_pixels_are_taken_out_before_detection(people):
 
 def test_enroll_takes_the_evident_subject(people):
     gallery = Gallery(people)
-    gallery.enroll(photograph((5, 300, 100, 180), (6, 30, 30, 50), size=(700, 400)), label="di")
+    gallery.enroll(photograph((5, 300, 100, 180), (6, 30, 30, 32), size=(700, 400)), label="di")
     assert [answer.label for answer in gallery.identify(row(5, 6))] == ["di", None]
 
 
@@ -229,6 +229,68 @@ def test_a_video_is_sampled_with_times(cli, people):
     assert result.json[0]["threshold"] > lines[0]["threshold"]
 
 
+class Pipe(io.BytesIO):
+    def seekable(self):
+        return False
+
+
+def test_a_video_gets_one_answer_however_it_was_recorded(people):
+    unended = film(Pipe(), 1, 1, codec="libvpx", format="webm").getvalue()
+    Path("unended.webm").write_bytes(unended)
+    videos = [film("plain.mp4", 1, 1), film("sound.mp4", 1, 1, sound=8), "unended.webm", unended]
+    videos += [film(f"late.{ending}", 1, 1, start=60) for ending in ("mkv", "mts", "mp4")]
+    answers = Gallery(people).verify("ada", videos)
+    assert answers
+    assert [len(each) for each in answers.by_file()] == [6] * len(videos)
+    assert len({answer.threshold for answer in answers}) == 1
+
+
+def test_a_video_that_is_cut_short_is_an_error(people):
+    whole = Path(film("whole.mkv", *[1, 2, 3] * 3)).read_bytes()
+    Path("cut.mkv").write_bytes(whole[: len(whole) // 3])
+    assert "cut short" in Gallery(people).identify("cut.mkv")[-1].error
+
+
+@pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.png"])
+def test_an_animation_is_sampled_as_a_video_is(people, name):
+    photograph().save(name, save_all=True, append_images=[portrait(1), portrait(2)], duration=1000)
+    answers = Gallery(people).identify(name, annotate="seen")
+    assert [(answer.label, answer.time) for answer in answers] == [("ada", 1), ("bob", 2)]
+    assert len(list(Path("seen").iterdir())) == 2
+
+
+def test_a_raw_file_is_called_that(people):
+    version = 50706, "B", 4, (1, 4, 0, 0), True
+    tifffile.imwrite("a.tif", np.asarray(portrait(1)), extratags=[version])
+    tifffile.imwrite("b.NEF", np.asarray(portrait(1)))
+    assert all(
+        "raw file" in answer.error for answer in Gallery(people).identify(["a.tif", "b.NEF"])
+    )
+
+
+@pytest.mark.parametrize(("gain", "veil"), [(0.08, 0), (0.15, 140)], ids=["dark", "flat"])
+def test_a_photograph_without_contrast_is_recognised(people, gain, veil):
+    faint = portrait(2).point(lambda level: round(gain * level) + veil)
+    assert Gallery(people).identify(faint).subject.label == "bob"
+
+
+def test_of_two_clear_faces_the_user_picks_one(cli, people):
+    saved("di/pair.png", photograph((5, 40, 100, 70), (6, 450, 100, 180), size=(700, 400)))
+    assert re.search(r"1 at \d+,.* 2 at \d+,.*--pick N", cli("enroll", people, "di").stderr)
+    assert "shows only 2" in cli("enroll", people, "di", "--pick", 3).stderr
+    assert cli("enroll", people, "di", "--pick", 1).status == 0
+    answers = Gallery(people).identify("di/pair.png")
+    assert ([answer.label for answer in answers], answers.subject) == (["di", None], answers[1])
+
+
+def test_annotated_copies_are_as_private_as_the_gallery(people):
+    Path(saved("a.png", portrait(1))).chmod(0o644)
+    for mode in 0o600, 0o644:
+        people.chmod(mode)
+        Gallery(people).identify("a.png", annotate=f"seen{mode}")
+        assert Path(f"seen{mode}/a.png").stat().st_mode & 0o777 == mode
+
+
 def test_a_bad_video_is_an_error_for_that_file_alone(cli, people):
     film("real.avi", 1)
     # A playlist must not be followed, though it names a good video.
@@ -352,6 +414,9 @@ def test_faces_are_grouped_into_folders_that_enroll(cli, people):
     assert [line["group"] for line in lines] == [2, 1, 1, None, 2, 1, None]
     assert [line["box"] is None for line in lines] == [False] * 6 + [True]
     assert cli("enroll", "new.h5", "g", "--faces").status == 0
+    assert Gallery("new.h5").info().labels.keys() == {"group-1", "group-2"}
+    cli("group", *files, "--faces", "--into", "all", "--loners")
+    assert len(list(Path("all/loners").glob("*/*"))) == 1
     assert Gallery("new.h5").identify([portrait(1, seed=5)])[0].label == "group-2"
 
 

@@ -22,8 +22,8 @@ def people(shared_data):
 
 def test_detection_alignment_and_embedding_agree_with_opencv(people):
     cv2, models = pytest.importorskip("cv2"), Models.find()
-    detector = cv2.FaceDetectorYN.create(str(models.detector), "", (250, 250))
-    recognizer = cv2.FaceRecognizerSF.create(str(models.embedder), "")
+    detector = cv2.FaceDetectorYN.create(str(models.detector.file), "", (250, 250))
+    recognizer = cv2.FaceRecognizerSF.create(str(models.embedder.file), "")
     for paths in people:
         image = Image.open(paths[0])
         bgr = np.asarray(image)[..., ::-1].copy()
@@ -37,7 +37,9 @@ def test_detection_alignment_and_embedding_agree_with_opencv(people):
         assert np.allclose(box, theirs[:4], atol=0.01)
         face = recognizer.alignCrop(bgr, theirs)
         assert np.abs(aligned(image, points) - face[..., ::-1].astype(int)).mean() < 1
-        scaled = (face - np.float32(models.mean[::-1])) / np.float32(models.scale[::-1])
+        scaled = (face - np.float32(models.feeding.mean[::-1])) / np.float32(
+            models.feeding.scale[::-1]
+        )
         row = recognizer.feature(scaled).ravel()
         assert np.allclose(models.embed([face[..., ::-1]]), row / np.linalg.norm(row), atol=1e-4)
 
@@ -60,6 +62,29 @@ def test_members_are_accepted_and_masked_ones_ranked_first(people):
     answers = list(map(middle, probes))
     assert sum(a.ranking[0].label == name for a, name in zip(answers, names, strict=False)) >= 7
     assert not any(answer.accepted for answer in answers[8:])
+
+
+@pytest.mark.parametrize("turn", [90, 180, 270])
+def test_a_turned_photograph_is_recognised_with_its_box_where_the_face_is(people, turn):
+    def scene(path):
+        picture = Image.new("RGB", (420, 300), "grey")
+        picture.paste(Image.open(path).crop((55, 35, 195, 215)), (200, 20))
+        return picture
+
+    gallery = Gallery(faces=True)
+    gallery.enroll(
+        [scene(paths[0]).rotate(turn, expand=True) for paths in people[:4]],
+        labels=["a", "b", "c", "d"],
+    )
+    for label, paths in zip("abcd", people, strict=False):
+        upright = gallery.identify(scene(paths[1])).subject
+        turned = gallery.identify(scene(paths[1]).rotate(turn, expand=True)).subject
+        assert (upright.ranking[0].label, turned.score) == (
+            label,
+            pytest.approx(upright.score, abs=0.03),
+        )
+        ImageDraw.Draw(mask := Image.new("1", (420, 300))).rectangle(upright.box, 1)
+        assert np.allclose(mask.rotate(turn, expand=True).getbbox(), turned.box, atol=3)
 
 
 def test_a_blurred_face_vouches_for_no_blurred_stranger(people):

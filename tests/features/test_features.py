@@ -97,7 +97,7 @@ def test_brighter_light_only_scales_a_row(name):
     )
 
 
-@pytest.mark.parametrize("name", [name for name in FEATURES if "images" in FEATURES[name].kinds])
+@pytest.mark.parametrize("name", [name for name in FEATURES if "grey" in FEATURES[name].made_from])
 def test_rows_are_float32_whatever_the_batch(name):
     images = draw_identities()
     space = fit(name, images)

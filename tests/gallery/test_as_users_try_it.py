@@ -47,6 +47,18 @@ def test_a_wrong_keyword_or_value_is_named(gallery, probe):
         Gallery(gallery).identify(probe, channels="brg")
 
 
+@pytest.mark.parametrize("wrong", [{"size": 32}, {"threshold": "0.3"}, {"no_reject": "false"}])
+def test_a_value_of_the_wrong_type_is_named(wrong):
+    with pytest.raises(SrcliError, match=f"`{next(iter(wrong))}` must be"):
+        Gallery(**wrong)
+
+
+def test_a_call_s_options_hold_for_that_call_alone(sample_data, probe):
+    folder = Gallery(sample_data / "gallery", size="21x24", method="nn", far=0.1)
+    assert folder.identify(probe, exclude="person03", no_reject=True).subject.label != "person03"
+    assert folder.identify(np.array([probe], object), no_reject=True).subject.label == "person03"
+
+
 def test_an_error_has_its_cause_and_remedy_apart():
     with pytest.raises(SrcliError) as caught:
         Gallery().info()

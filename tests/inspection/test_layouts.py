@@ -149,8 +149,9 @@ def test_one_person_s_years_are_refused_too(world, tmp_path):
     assert labels(tmp_path / "Jörg", label_pattern=pattern, **world[1]) == {"Jörg": 4}
 
 
-def test_identities_may_be_numbered_like_years(world, tmp_path):
-    lay_out(tmp_path, "200{p}/{n}.png", "en", world[0])
+@pytest.mark.parametrize("folder", ["200{p}", "201{p}", "2021000{p}", "{split}/201{p}"])
+def test_identities_may_be_numbered_like_dates(world, tmp_path, folder):
+    lay_out(tmp_path, folder + "/{n}.png", "en", world[0])
     assert len(labels(tmp_path, **world[1])) == 6
 
 

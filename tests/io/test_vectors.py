@@ -138,6 +138,8 @@ def test_thousands_are_read_where_they_are_plain(tmp_path, text):
         ("a,0.5,2\nb,nan,3\n", "set.csv#2: some values are NaN"),
         ("a.jpg,1,0.5\nb.jpg,1,0.7\nc.jpg,2,0.1\n", "`label_column` 2"),
         ("", "no row of numbers"),
+        ("label,c,b,a\nx,1.5,,\ny,1,2,3\ny,2,3,4\n", "line 2, column 3"),
+        ("a;1;2\n" * 120 + "b;3,125;1\n", "thousands or decimals"),
     ],
 )
 def test_a_doubtful_table_is_refused(tmp_path, text, expected):
@@ -168,7 +170,7 @@ def test_a_whole_vector_may_be_in_one_cell(tmp_path, written, delimiter):
             (n, written(row), f"p{label}")
             for n, (row, label) in enumerate(zip(rows, LABELS, strict=True))
         ]
-        csv.writer(file, delimiter=delimiter).writerows([("id", "encoding", "name"), *lines])
+        csv.writer(file, delimiter=delimiter).writerows([("time", "encoding", "name"), *lines])
     read = samples(path, vectors=True)
     assert np.allclose(read.vector, rows)
     assert read.labels == tuple(f"p{label}" for label in LABELS)
@@ -181,8 +183,7 @@ def test_columns_are_matched_by_their_headings(tmp_path):
         path.write_text(f"{headings}\n8,1,0\n")
         assert gallery.identify(path).subject.label == label
     path.write_text("b,c,d\n8,1,0\n")
-    with pytest.raises(SrcliError, match="'b' in another column"):
-        gallery.identify(path)
+    assert "'b' in another column" in gallery.identify(path).subject.error
     path.write_text("c,label,a,b\n1,cy,2,3\n")
     assert gallery.enroll(path).images == 1
     assert gallery.samples().vector[-1].tolist() == [2, 3, 1]

@@ -235,7 +235,8 @@ class GradientVoting(Classifier):
         [atom], index = image.atoms.tolist(), self.index_
         leader = index.classes[image.atoms]
         identities = np.isfinite(index.best_by_class(batch.cosines.shape[probe, None])).sum()
-        # A leader with a background has a camera of its own, whatever its rivals look like.
+        # Rivals show how a stranger would fare only if they were photographed as the leader was.
+        # A fixed background is a sign that they were not.
         comparable = identities > RIVALS and self.similarity_.subject(atom) is None
         return (
             similarity,

@@ -105,6 +105,8 @@ class WhitenedEmbeddings(Classifier):
         self.mean_gradients_ = _gradient_rows(gallery.grey[sample]).mean(axis=0) * (
             1 - 1 / len(self.counts_)
         )
+        # The gradients of those faces that have been in a close call.
+        self.rows_: dict[int, Floats] = {}
         self._learn_covers(gallery, order)
         return self
 
@@ -180,11 +182,18 @@ class WhitenedEmbeddings(Classifier):
             if len(tied) > 1:
                 embedding = probes.embedding[probe]
                 members = [self._members(label, embedding)[:_FACES_A_RIVAL] for label in tied]
-                pictures = probes.grey[probe, None], self.gallery_.grey[np.concatenate(members)]
-                rows = unit_rows(_gradient_rows(np.concatenate(pictures)) - self.mean_gradients_)
+                rows = np.array(list(map(self._enrolled_row, np.concatenate(members).tolist())))
                 starts = np.cumsum([0, *map(len, members[:-1])])
-                agreement = np.maximum.reduceat(rows[1:] @ rows[0], starts)
+                agreement = np.maximum.reduceat(rows @ self._row(probes.grey[probe]), starts)
                 support[probe, tied] += _PIXEL_WEIGHT * (agreement - agreement.mean())
+
+    def _row(self, face: Images) -> Floats:
+        return unit_rows(_gradient_rows(face[None])[0] - self.mean_gradients_)
+
+    def _enrolled_row(self, sample: int) -> Floats:
+        if sample not in self.rows_:
+            self.rows_[sample] = self._row(self.gallery_.grey[sample])
+        return self.rows_[sample]
 
     def _members(self, label: int, embedding: Floats) -> Ints:
         """An identity's samples, the nearest first."""

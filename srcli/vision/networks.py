@@ -1,0 +1,111 @@
+"""Run an ONNX network. Each is rewritten once, for speed, and kept so in the user's cache."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from srcli.arrays import Floats
+from srcli.errors import SrcliError, missing_extra
+from srcli.vision.hub import HubFile, fetched, sha256_of
+
+NetworkFile: TypeAlias = Path | HubFile
+
+MANIFEST = "models.toml"
+# Raise it with any change to what is cached, so that older files are not used.
+_REVISION = 1
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Network:
+    """It is fetched and loaded when it is first run. Threads may then run it at once."""
+
+    file: NetworkFile
+    # The function of `srcli.vision.graphs` that makes a graph of the file.
+    rewrite: str
+    # What it should be, for messages, and the extra that brings its libraries.
+    role: str = field(compare=False)
+    extra: str = field(compare=False)
+    # When the file was written, so that one that is replaced is another network.
+    stamp: int = 0
+
+    @cached_property
+    def sha256(self) -> str:
+        return self.file.sha256 if isinstance(self.file, HubFile) else sha256_of(self.file)
+
+    def run(self, values: Floats, outputs: Sequence[str] | None = None) -> list[Floats]:
+        try:
+            with _loading:
+                session = self._session
+            results: list[Floats] = session.run(outputs, {session.get_inputs()[0].name: values})
+        except (SrcliError, MemoryError):
+            raise
+        # The errors of ONNX and its runtime share no narrower base.
+        except Exception as error:
+            cause = " ".join(str(error).split())
+            raise SrcliError(
+                f"{self.file} does not run as {self.role}", f"check {MANIFEST} ({cause})"
+            ) from None
+        return results
+
+    @cached_property
+    def _session(self) -> Any:
+        if not all(map(find_spec, ["huggingface_hub", "onnx", "onnxruntime", "platformdirs"])):
+            raise missing_extra(f"recognising {self.extra} in photographs", self.extra)
+        onnxruntime = _runtime()
+        options = onnxruntime.SessionOptions()
+        # Threads take a photograph each, which keeps them far busier than sharing one's layers.
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        graph = cached(f"{self.sha256[:32]}-{self.rewrite}.onnx", self._rewritten)
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def _rewritten(self) -> bytes:
+        # Importing onnx takes longer than a whole command otherwise does.
+        from srcli.vision import graphs
+
+        path = fetched(self.file) if isinstance(self.file, HubFile) else self.file
+        graph: bytes = getattr(graphs, self.rewrite)(path).SerializeToString()
+        return graph
+
+
+def cached(name: str, make: Callable[[], bytes]) -> bytes:
+    """What `make` gave when this name was first asked for. Nothing of the user's belongs here."""
+    from platformdirs import user_cache_path
+
+    path = user_cache_path("srcli") / f"{_REVISION}-{name}"
+    with suppress(OSError):
+        return path.read_bytes()
+    data, draft = make(), path.with_name(f".{os.urandom(6).hex()}.part")
+    # Where the cache cannot be written, each process does the work again.
+    with suppress(OSError):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("xb") as file:
+                file.write(data)
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    return data
+
+
+def _runtime() -> Any:
+    """ONNX Runtime, which reports to its makers unless it is told not to before it starts."""
+    unset = _NO_TELEMETRY not in os.environ
+    os.environ.setdefault(_NO_TELEMETRY, "1")
+    try:
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+    finally:
+        if unset:
+            del os.environ[_NO_TELEMETRY]
+    return onnxruntime
