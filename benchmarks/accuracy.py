@@ -15,7 +15,7 @@ from srcli.evaluation.protocol import Test
 from srcli.io.options import ReadOptions
 from srcli.kinds import load_labelled
 from srcli.kinds.crops import KIND as CROPS
-from srcli.parallel import thread_map
+from srcli.parallel import ordered_map
 from srcli.recognizer import Recognizer
 from srcli.samples import Samples
 from srcli.vision.corruption import Corruption
@@ -90,7 +90,7 @@ def _opencv(name: str, gallery: Samples, probes: Images) -> Ints:
     model = getattr(cv2.face, f"{name}FaceRecognizer_create")()
     enrolled, asked = (np.rint(each / 257).astype(np.uint8) for each in (gallery.grey, probes))
     model.train(list(enrolled), gallery.classes)
-    return np.array([label for label, _ in thread_map(model.predict, asked)])
+    return np.array([label for label, _ in ordered_map(model.predict, asked)])
 
 
 if __name__ == "__main__":

@@ -17,14 +17,10 @@ def settings(yale: Path) -> Iterator[Row]:
     root = folders(yale)
     gallery = root / "half.h5"
     info = "info", gallery
-    folder = "info", root / "all"
     probe = "identify", gallery, min((root / "few").glob("*/*"))
-    probes = "identify", gallery, root / "jittered"
     for setting, arguments, undoing in (
         ("No collection at exit", info, "process.end = sys.exit"),
         ("Resting idle BLAS threads", probe, "process._rest_idle_blas_threads = lambda: None"),
-        ("Forking for many files", folder, "process.fork_map = None"),
-        ("Forking for many probes", probes, "process.fork_map = None"),
     ):
         ours, theirs = (
             timed([sys.executable, "-c", _WITHOUT.format(change), *arguments])[0]

@@ -18,7 +18,7 @@ from srcli.classifiers.base import RowClassifier
 from srcli.classifiers.dictionary import Dictionary
 from srcli.errors import NotApplicableError, SrcliError, missing_extra
 from srcli.matches import Matches
-from srcli.parallel import chunks, thread_map
+from srcli.parallel import chunks, ordered_map
 from srcli.specs import Spec, configure
 
 try:
@@ -105,7 +105,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return found.without_codes()
 
         return Matches.concatenate(
-            list(thread_map(match, chunks(len(rows), self.classifier_.batch)))
+            list(ordered_map(match, chunks(len(rows), self.classifier_.batch)))
         )
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -182,8 +182,13 @@ def _documented(docstring: str, options: list[Option]) -> str:
 
 def _entry(option: Option) -> str:
     default = "optional" if option.default is None else f"default={option.default!r}"
-    text = textwrap.indent(textwrap.fill(option.help, 88), "    ")
+    text = _indented(option.help)
     return f"\n{option.name} : {_type_names(option.given)}, {default}\n{text}"
+
+
+@functools.cache
+def _indented(text: str) -> str:
+    return textwrap.indent(textwrap.fill(text, 88), "    ")
 
 
 def _type_names(hint: Any) -> str:

@@ -9,7 +9,8 @@ from srcli.errors import NotApplicableError
 from srcli.features import parse_features
 from srcli.features.base import Features
 from srcli.features.pixels import Downsample
-from srcli.parallel import jobs, machine_memory
+from srcli.parallel import jobs
+from srcli.parallel.machine import machine_memory
 from srcli.samples import Samples
 
 

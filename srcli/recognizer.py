@@ -13,8 +13,8 @@ from srcli.features.base import Features, Space
 from srcli.features.embeddings import is_poor
 from srcli.matches import Matches, Workings
 from srcli.memory import check_memory
+from srcli.parallel import in_batches
 from srcli.rejection import Rejection
-from srcli.reporting import in_batches
 from srcli.samples import Samples
 
 
@@ -120,7 +120,7 @@ class Recognizer:
             return self._match(probes.select(run), top).without_codes()
 
         method = self.recipe.method
-        parts = in_batches(match, len(probes), method.batch, "Matching", method.interpreted)
+        parts = in_batches(match, len(probes), method.batch, "Matching")
         return Matches.concatenate(parts or [Matches.ranked(np.ones((0, top)), top)])
 
     def explain(self, probes: Samples, top: int = 1) -> tuple[Matches, list[Workings]]:

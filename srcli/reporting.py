@@ -3,13 +3,6 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
-
-from srcli.parallel import chunks, process_map, thread_map
-
-Result = TypeVar("Result")
-
-_WORTH_PROCESSES = 32
 
 
 class Reporter:
@@ -40,16 +33,3 @@ def notice(message: str) -> None:
 
 def progress(description: str, total: int | None) -> AbstractContextManager[Callable[[int], None]]:
     return _reporter.progress(description, total)
-
-
-def in_batches(
-    work: Callable[[slice], Result], count: int, most: int, activity: str, interpreted: bool = False
-) -> list[Result]:
-    """Do `work` on runs of at most `most` of `count` items, side by side, and show the progress."""
-    runs, results = chunks(count, most), []
-    spread = process_map if interpreted and count >= _WORTH_PROCESSES else thread_map
-    with progress(activity, count) as advance:
-        for result, run in zip(spread(work, runs), runs, strict=True):
-            results.append(result)
-            advance(run.stop - run.start)
-    return results

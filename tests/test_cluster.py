@@ -169,7 +169,7 @@ def test_a_lost_scheduler_is_one_line(enrolled, sample_data):
 
 
 def test_an_address_where_nothing_runs_is_one_line(cli, enrolled, sample_data, monkeypatch):
-    monkeypatch.setattr("srcli.cluster._SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr("srcli.parallel.cluster._SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
@@ -181,5 +181,5 @@ def test_an_address_where_nothing_runs_is_one_line(cli, enrolled, sample_data, m
 
 def test_an_empty_address_or_a_missing_extra_is_refused(cli, enrolled, monkeypatch):
     assert "is empty" in cli("evaluate", enrolled, "--scheduler", "").stderr
-    monkeypatch.setattr("srcli.workers.find_spec", lambda name: None)
+    monkeypatch.setattr("srcli.parallel.options.find_spec", lambda name: None)
     assert 'pip install ".[cluster]"' in cli("evaluate", enrolled, "--scheduler", "x").stderr

@@ -8,11 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from subspaces import draw_identities, match, recognizer
-from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from srcli.classifiers import METHODS
 from srcli.memory import memory_for
-from srcli.parallel import jobs, machine_cpus, machine_memory, map_files, thread_map, using
+from srcli.parallel import jobs, map_files, ordered_map, using
+from srcli.parallel.machine import machine_cpus, machine_memory
 
 
 def machine_with(root, files):
@@ -101,10 +102,10 @@ def blas_threads():
 def host_with_three_threads():
     if np.show_config("dicts")["Build Dependencies"]["blas"]["name"] != "scipy-openblas":
         pytest.skip("needs the BLAS of numpy's own wheels, which can be asked for its threads")
-    with threadpool_limits(3, "blas"):
-        OpenBLASController.clear_controlling_thread()
-        yield
-        assert blas_threads() == 3
+    limits = threadpool_limits(3, "blas")
+    yield
+    assert blas_threads() == 3
+    limits.restore_original_limits()
 
 
 @pytest.mark.usefixtures("host_with_three_threads")
@@ -112,7 +113,7 @@ def test_jobs_hold_blas_only_while_work_runs():
     with using(2):
         assert (jobs(), blas_threads()) == (2, 2)
         with using(None):
-            assert set(thread_map(lambda _: (jobs(), blas_threads()), range(9))) == {(1, 1)}
+            assert set(ordered_map(lambda _: (jobs(), blas_threads()), range(9))) == {(1, 1)}
         assert (jobs(), blas_threads()) == (2, 2)
     with using(8):
         assert (jobs(), blas_threads()) == (8, 3)

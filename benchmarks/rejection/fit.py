@@ -27,6 +27,7 @@ from srcli.classifiers.auto.crops import GradientVoting
 from srcli.classifiers.auto.faces import FacePrior
 from srcli.classifiers.auto.scoring import Evidence, Scoring
 from srcli.matches import Matches
+from srcli.parallel import ordered_map
 from srcli.recognizer import Recognizer
 from srcli.rejection import DEFAULT_FAR
 from srcli.samples import Samples
@@ -35,7 +36,7 @@ from srcli.samples import Samples
 _PLAIN = {
     "crops": {
         **{"usual_cohort": 0.3, "lead_weight": 1.2, "few_identities": 3},
-        **{"colour_weight": 1},
+        **{"colour_weight": 1, "framing_share": 0.4},
         **{"prior_start": 0.2, "prior_excess": 0.2, "start_weight": 10, "excess_weight": 20},
     },
     "faces": {
@@ -219,8 +220,8 @@ def report(replay: Replay, fixed: dict[str, float]) -> None:
     """Print the constants for all the sets, and each set's rates under those fitted without it."""
     sources = sorted({condition.source for condition in replay.chosen})
     fits = [replay, *(replay.of_sources(set(sources) - {source}) for source in sources)]
-    with running.processes() as pool:
-        for_all, *without = pool.map(partial(Replay.fitted, fixed=fixed), fits)
+    with running.Processes() as pool:
+        for_all, *without = ordered_map(partial(Replay.fitted, fixed=fixed), fits, pool)
     print(f"\n{replay.kind.title()}:", ", ".join(f"{k} {v:.3g}" for k, v in for_all.items()))
     rates = {}
     for source, constants in zip(sources, without, strict=True):

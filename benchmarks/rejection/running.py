@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import TypeVar
@@ -48,8 +49,19 @@ def conditions(given: argparse.Namespace) -> Iterator[tuple[str, list[Condition]
             yield kind, chosen
 
 
-def processes() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(parallel.jobs(), get_context("spawn"))
+class Processes(parallel.Workers):
+    """Small galleries keep the interpreter busy, which threads would have to share."""
+
+    def __enter__(self) -> "Processes":
+        self._pool = ProcessPoolExecutor(parallel.jobs(), get_context("spawn"))
+        self.tasks_ahead = 4 * parallel.jobs()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown()
+
+    def start(self, work: Callable, item: object) -> Callable:
+        return self._pool.submit(work, item).result
 
 
 def run(
@@ -59,12 +71,11 @@ def run(
     given: argparse.Namespace,
 ) -> Iterator[list[Result]]:
     """For each condition, the result of `work` on each of its trials."""
-    with processes() as pool:
+    with Processes() as pool:
         for condition in chosen:
             count = given.galleries * (3 if condition.survey else 1)
             trials = (condition.trial(n, given.seed, *_PROBES[kind]) for n in range(count))
-            futures = (pool.submit(_alone, work, condition.method, trial) for trial in trials)
-            yield [future.result() for future in parallel.ahead(futures, 2 * parallel.jobs())]
+            yield list(parallel.ordered_map(partial(_alone, work, condition.method), trials, pool))
 
 
 def _alone(work: Callable[[Recognizer, Trial], Result], method: str, trial: Trial) -> Result:

@@ -38,8 +38,6 @@ class Classifier(ABC):
     needs_local_features: ClassVar[bool] = False
     # Probes to a call: enough for fast matrix products, few enough to stay in cache.
     batch: ClassVar[int] = 128
-    # Whether it takes so many small steps that threads would mostly wait for the interpreter.
-    interpreted: ClassVar[bool] = False
 
     def __str__(self) -> str:
         return self.name + changed_options(self)

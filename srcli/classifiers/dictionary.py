@@ -7,7 +7,7 @@ import numpy as np
 
 from srcli.arrays import Floats, Ints, members_by_class, row_norms
 from srcli.matches import closest
-from srcli.parallel import chunks, thread_map
+from srcli.parallel import chunks, ordered_map
 
 # The search keeps one number for each run of this many atoms, and multiplies many runs at a time.
 _RUN = 128
@@ -34,7 +34,7 @@ class Dictionary:
             lengths[run] = row_norms(part)
             part *= 1 / np.where(lengths[run] > 0, lengths[run], 1)[:, None]
 
-        list(thread_map(fill, chunks(len(rows), max(_VALUES_A_COPY // rows.shape[1], 1))))
+        list(ordered_map(fill, chunks(len(rows), max(_VALUES_A_COPY // rows.shape[1], 1))))
         return cls(atoms, classes[order], lengths)
 
     @property

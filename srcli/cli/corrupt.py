@@ -12,8 +12,8 @@ from srcli.cli.console import Status, counted
 from srcli.cli.options import all_paths
 from srcli.io.copies import CorruptReading
 from srcli.keywords import as_keywords
+from srcli.parallel.options import Jobs
 from srcli.vision.corruption import Corruption
-from srcli.workers import Jobs
 
 
 def corrupt(

@@ -12,7 +12,7 @@ from srcli.gallery.gallery import Change, Gallery
 from srcli.gallery.options import Seed
 from srcli.io.options import ReadOptions
 from srcli.keywords import Only, as_keywords
-from srcli.workers import Jobs
+from srcli.parallel.options import Jobs
 
 
 def enroll(

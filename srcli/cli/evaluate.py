@@ -23,8 +23,8 @@ from srcli.evaluation.evaluate import Evaluation, Run
 from srcli.evaluation.options import RunOptions, SplitOptions
 from srcli.io.options import ReadOptions
 from srcli.keywords import as_keywords
+from srcli.parallel.options import WorkOptions
 from srcli.rejection import Rejection
-from srcli.workers import WorkOptions
 
 # The columns of CSV.
 SETTING = ("method", "features", "corruption")

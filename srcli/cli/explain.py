@@ -24,8 +24,8 @@ from srcli.io.exporting import free_name
 from srcli.io.options import ReadOptions
 from srcli.io.writing import write_image
 from srcli.keywords import as_keywords
+from srcli.parallel.options import Jobs
 from srcli.rejection import Rejection
-from srcli.workers import Jobs
 
 _SAVED = "recovered.png", "mask.png"
 

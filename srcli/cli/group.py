@@ -14,7 +14,7 @@ from srcli.cli.records import Field, Printer, Record
 from srcli.gallery import groups as grouping
 from srcli.io.options import UnlabelledOptions
 from srcli.keywords import as_keywords
-from srcli.workers import Jobs
+from srcli.parallel.options import Jobs
 
 
 def group(

@@ -18,8 +18,8 @@ from srcli.gallery.gallery import Gallery
 from srcli.gallery.options import MatchOptions, RankOptions
 from srcli.io.options import ReadOptions, SingleOptions
 from srcli.keywords import as_keywords
+from srcli.parallel.options import Jobs, WorkOptions
 from srcli.rejection import Rejection
-from srcli.workers import Jobs, WorkOptions
 
 
 def identify(

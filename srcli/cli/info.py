@@ -16,7 +16,7 @@ from srcli.gallery.contents import Info
 from srcli.gallery.gallery import Gallery
 from srcli.io.options import ReadOptions
 from srcli.keywords import as_keywords
-from srcli.workers import Jobs
+from srcli.parallel.options import Jobs
 
 _ENTRY = text("Id", "id"), text("Label", "label"), Field("Source", "source", kind="path")
 _FINDING = text("Problem", "problem"), *_ENTRY, Field("Looks like", "like_source", kind="path")

@@ -27,7 +27,7 @@ from srcli.evaluation.protocol import MEASURES, load_protocol, protocol_names
 from srcli.evaluation.reproduce import Reproduction
 from srcli.io.options import ReadOptions
 from srcli.keywords import as_keywords
-from srcli.workers import WorkOptions
+from srcli.parallel.options import WorkOptions
 
 _FIELD_BY_UNIT = {"share": records.percent, "seconds": records.milliseconds, "count": records.whole}
 _DIFFERENCE = Field("Diff", "difference", lambda share: f"{100 * share:+.2f}", width=6)

@@ -24,8 +24,8 @@ from srcli.io.images import read_full
 from srcli.io.options import ReadOptions
 from srcli.keywords import as_keywords, with_keywords
 from srcli.kinds import kind_of
+from srcli.parallel.options import WorkOptions, workers_at
 from srcli.rejection import DEFAULT_FAR, Rejection
-from srcli.workers import WorkOptions, workers_at
 
 
 class Run(ABC):

@@ -14,7 +14,7 @@ from srcli.evaluation.samples import damaged
 from srcli.evaluation.splits import Partition, Split, Strangers
 from srcli.io.options import ReadOptions
 from srcli.memory import memory_for
-from srcli.parallel import machine_memory
+from srcli.parallel.machine import machine_memory
 from srcli.rejection import Rejection
 from srcli.samples import Samples
 from srcli.vision.corruption import Corruption

@@ -18,6 +18,7 @@ from srcli.io.options import ReadOptions
 from srcli.io.sources import Unread, labelled_parts
 from srcli.io.tables import lines_of
 from srcli.kinds import kind_of, load_labelled, read_probes
+from srcli.parallel import in_batches
 from srcli.recognizer import Recognizer
 from srcli.samples import Samples
 
@@ -121,7 +122,7 @@ def _scores(samples: Samples, places: list[int]) -> Floats:
         sides = (map(samples.select, pair) for pair in pairs[run])
         return [Recognizer(first, recipe).fit().match(second).score[0] for first, second in sides]
 
-    return np.concatenate(reporting.in_batches(score, len(pairs), 16, "Comparing"))
+    return np.concatenate(in_batches(score, len(pairs), 16, "Comparing"))
 
 
 def _cosines(rows: Floats) -> Floats:

@@ -23,9 +23,9 @@ from srcli.io.folders import find_images
 from srcli.io.options import ReadOptions
 from srcli.keywords import as_keywords, with_keywords
 from srcli.kinds import asked_for
+from srcli.parallel.options import WorkOptions
 from srcli.samples import Samples
 from srcli.vision.geometry import Size
-from srcli.workers import WorkOptions
 
 
 class Reproduction(Run):

@@ -5,6 +5,7 @@ import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import tee
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from srcli.evaluation.grid import Cell
 from srcli.evaluation.metrics import STRANGER, Outcomes, p_value
 from srcli.evaluation.splits import Partition
 from srcli.matches import Matches
-from srcli.parallel import Workers
+from srcli.parallel import Workers, ordered_map
 from srcli.recognizer import Recipe, Recognizer
 from srcli.rejection import NO_THRESHOLD, accepted
 from srcli.samples import Samples
@@ -165,7 +166,7 @@ def measure(experiment: Experiment, workers: Workers) -> Iterator[Measurement]:
     parts: defaultdict[int, dict[Trial, Outcomes]] = defaultdict(dict)
     impossible: set[int] = set()
     sent, tasks = tee(task for task in experiment.tasks() if task.cell not in impossible)
-    run_each = workers.mapper(Runner(experiment).run)
+    run_each = partial(ordered_map, Runner(experiment).run, workers=workers)
     with reporting.progress("Evaluating", len(experiment.cells) * len(trials)) as advance:
         for outcomes, (position, trial) in zip(run_each(sent), tasks, strict=True):
             cell = experiment.cells[position]

@@ -9,7 +9,7 @@ import numpy as np
 
 from srcli.arrays import Floats, NamedArrays
 from srcli.errors import NotApplicableError
-from srcli.parallel import chunks, thread_map
+from srcli.parallel import chunks, ordered_map
 from srcli.samples import Samples
 from srcli.vision.geometry import Size
 
@@ -137,4 +137,6 @@ class Space(NamedTuple):
         if not samples.has("grey") or len(samples) <= _PICTURES_A_RUN:
             return self.features.transform(self.fitted, samples)
         runs = map(samples.select, chunks(len(samples), _PICTURES_A_RUN))
-        return np.concatenate(list(thread_map(partial(self.features.transform, self.fitted), runs)))
+        return np.concatenate(
+            list(ordered_map(partial(self.features.transform, self.fitted), runs))
+        )

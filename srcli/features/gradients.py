@@ -10,9 +10,10 @@ import numpy as np
 from srcli.arrays import Floats, Images, NamedArrays
 from srcli.features.base import Features, Limit
 from srcli.features.pixels import nearest_grid
+from srcli.native import inner, kernel
 from srcli.samples import Samples
 from srcli.vision.geometry import Size
-from srcli.vision.resampling import blur, pool
+from srcli.vision.resampling import less_blur, pool
 
 # The cosine and sine of the angle and of its double.
 HARMONICS = 4
@@ -22,35 +23,73 @@ _DETAIL_BLUR = 1.4
 def direction_fields(images: Images | Floats) -> Floats:
     """(count, 2, height, width): each pixel's unit gradient (x, y), or zero where it is flat."""
     count, height, width = images.shape
-    # Flattened, neighbours are at fixed offsets, and each step is one long run through memory.
-    flat = images.reshape(count, -1).astype(np.float32, copy=False)
-    inner = max((height - 1) * width - 1, 0)
-    # The diagonals of a 2x2 square give both components at one point, from the fewest pixels.
-    falling = flat[:, width + 1 :] - flat[:, :inner]
-    rising = flat[:, 1 : inner + 1] - flat[:, width : width + inner]
-    scale = np.sqrt(0.5 / (falling * falling + rising * rising + 1e-3))
-    planes = np.zeros((count, 2, height * width), np.float32)
-    np.multiply(falling + rising, scale, out=planes[:, 0, :inner])
-    np.multiply(falling - rising, scale, out=planes[:, 1, :inner])
-    fields = planes.reshape(count, 2, height, width)
-    fields[..., -1] = 0
+    fields = np.empty((count, 2, height, width), np.float32)
+    flat = np.ascontiguousarray(images, np.float32).reshape(count, height * width)
+    _unit_gradients(flat, width, fields.reshape(count, 2, height * width))
+    fields[..., -1] = fields[..., -1, :] = 0
     return fields
+
+
+@kernel
+def _unit_gradients(images: Floats, width: int, fields: Floats) -> None:
+    """The diagonals of a 2x2 square give both components at one point, from the fewest pixels."""
+    for at in range(len(images)):
+        image, x, y = images[at], fields[at, 0], fields[at, 1]
+        right, below, beyond = image[1:], image[width:], image[width + 1 :]
+        for i in range(len(beyond)):
+            falling, rising = beyond[i] - image[i], right[i] - below[i]
+            energy = falling * falling + rising * rising + np.float32(1e-3)
+            scale = np.float32(1) / np.sqrt(energy + energy)
+            x[i], y[i] = (falling + rising) * scale, (falling - rising) * scale
 
 
 def fine_detail(fields: Floats) -> Floats:
     """Directions less their local mean: a surface's grain, without the shape that all share."""
-    smooth = blur(fields, _DETAIL_BLUR)
-    return np.subtract(fields, smooth, out=smooth)
+    return less_blur(fields, _DETAIL_BLUR)
 
 
-def pooled_harmonics(fields: Floats, grid: Size) -> Floats:
-    """(count, HARMONICS, height, width): a smooth histogram of directions in each cell.
+def pooled_harmonics(fields: Floats) -> Floats:
+    """(count, HARMONICS, height / 2, width / 2): a smooth histogram of directions in each cell.
 
     The doubled angle is the same for an edge whose light and dark sides have changed places.
     """
-    x, y = fields[:, 0], fields[:, 1]
-    cosine, sine = pool(x * x - y * y, grid), 2 * pool(x * y, grid)
-    return np.concatenate([pool(fields, grid), cosine[:, None], sine[:, None]], axis=1)
+    count, _, height, width = fields.shape
+    cells = np.empty((count, HARMONICS, max(height // 2, 1), max(width // 2, 1)), np.float32)
+    doubled, line = np.empty((2, height, width), np.float32), np.zeros(width + 3, np.float32)
+    _pool_harmonics(fields, doubled, line, cells)
+    return cells
+
+
+@kernel
+def _pool_harmonics(fields: Floats, doubled: Floats, line: Floats, cells: Floats) -> None:
+    for at in range(len(fields)):
+        for row in range(fields.shape[2]):
+            x, y, cosine, sine = (
+                fields[at, 0, row],
+                fields[at, 1, row],
+                doubled[0, row],
+                doubled[1, row],
+            )
+            for i in range(len(x)):
+                cosine[i], sine[i] = x[i] * x[i] - y[i] * y[i], (x[i] + x[i]) * y[i]
+        for plane in range(2):
+            _halve(fields[at, plane], line, cells[at, plane])
+            _halve(doubled[plane], line, cells[at, 2 + plane])
+
+
+@inner
+def _halve(plane: Floats, line: Floats, cells: Floats) -> None:
+    """Each cell is a mean of 4x4 pixels, weighted 1, 3, 3, 1 each way. Edges are repeated."""
+    last, three, inside = len(plane) - 1, np.float32(3), line[1:]
+    for row in range(len(cells)):
+        a, b = plane[max(2 * row - 1, 0)], plane[2 * row]
+        c, d = plane[min(2 * row + 1, last)], plane[min(2 * row + 2, last)]
+        for x in range(len(a)):
+            inside[x] = a[x] + three * (b[x] + c[x]) + d[x]
+        line[0], inside[len(a)], new = inside[0], inside[len(a) - 1], cells[row]
+        for x in range(len(new)):
+            total = line[2 * x] + three * (line[2 * x + 1] + line[2 * x + 2]) + line[2 * x + 3]
+            new[x] = total * np.float32(1 / 64)
 
 
 class Directions(Features):
@@ -65,8 +104,8 @@ class Directions(Features):
         return nearest_grid(-(-self.dimension // HARMONICS), frame)
 
     def transform(self, fitted: NamedArrays, samples: Samples) -> Floats:
-        planes = pooled_harmonics(direction_fields(samples.grey), self.grid(samples.size))
-        return planes.reshape(len(samples), -1)
+        planes = pooled_harmonics(direction_fields(samples.grey))
+        return pool(planes, self.grid(samples.size)).reshape(len(samples), -1)
 
 
 class Detail(Features):

@@ -12,8 +12,8 @@ from srcli.io.files import MemoryFile, Source, as_sources
 from srcli.io.options import SingleOptions
 from srcli.keywords import as_keywords, with_keywords
 from srcli.kinds import UnusableError, kind_named
+from srcli.parallel.options import Jobs
 from srcli.rejection import Rejection
-from srcli.workers import Jobs
 
 
 @with_keywords

@@ -26,9 +26,9 @@ from srcli.io.formats import SUFFIXES
 from srcli.io.options import ReadOptions, one_or_more
 from srcli.keywords import Only, with_keywords
 from srcli.kinds import kind_of
+from srcli.parallel.options import Jobs, WorkOptions, workers_at
 from srcli.rejection import Rejection
 from srcli.samples import Samples
-from srcli.workers import Jobs, WorkOptions, workers_at
 
 if TYPE_CHECKING:
     from srcli.inspection.audit import Finding

@@ -16,8 +16,8 @@ from srcli.io.options import ReadOptions, UnlabelledOptions
 from srcli.io.sources import Unread
 from srcli.keywords import with_keywords
 from srcli.kinds import asked_for, kind_of, read_probes
+from srcli.parallel.options import Jobs
 from srcli.samples import Samples
-from srcli.workers import Jobs
 
 
 @dataclass(frozen=True)

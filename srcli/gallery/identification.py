@@ -1,7 +1,7 @@
 """Answer a stream of probes, against a gallery that may change meanwhile."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -18,7 +18,7 @@ from srcli.io.options import ReadOptions
 from srcli.io.sources import Unread
 from srcli.kinds import kind_of, read_probes
 from srcli.matches import Matches
-from srcli.parallel import Mapper, Workers
+from srcli.parallel import Workers, ordered_map
 from srcli.recognizer import Recognizer
 from srcli.rejection import Rejection
 from srcli.samples import Samples
@@ -63,8 +63,8 @@ class Identification:
     claim: str | None
     workers: Workers
     _answered: bool = field(default=False, init=False)
-    # The recognizer that the workers hold, and the way to send them probes.
-    _sent: tuple[Recognizer, Mapper[Samples, Matches]] | None = field(default=None, init=False)
+    # The recognizer that the workers hold, and the work that they do with it.
+    _sent: tuple[Recognizer, Callable[[Samples], Matches]] | None = field(default=None, init=False)
 
     def run(self, groups: Groups) -> Iterator[list[Answer]]:
         """Each group of sources is answered in full, batch by batch, before the next is taken."""
@@ -122,13 +122,10 @@ class Identification:
 
     def _match(self, recognizer: Recognizer, probes: Samples) -> Matches:
         if self._sent is None or self._sent[0] is not recognizer:
-            self._sent = (
-                recognizer,
-                self.workers.mapper(partial(recognizer.match, top=self.request.top)),
-            )
+            self._sent = recognizer, partial(recognizer.match, top=self.request.top)
         share = -(-len(probes) // self.workers.count)
         shares = (probes.select(slice(at, at + share)) for at in range(0, len(probes), share))
-        return Matches.concatenate(list(self._sent[1](shares)))
+        return Matches.concatenate(list(ordered_map(self._sent[1], shares, self.workers)))
 
     def _failed(self, batch: Batch, error: str) -> Iterator[Answer]:
         for run in batch:

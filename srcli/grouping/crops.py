@@ -45,4 +45,4 @@ def _histograms(samples: Samples) -> Floats:
         rows = histograms(thumbnails(part.colour))
         return np.where(in_colour(part)[:, None], rows, np.nan).astype(np.float32)
 
-    return np.vstack(list(parallel.thread_map(of, parallel.chunks(len(samples), 64))))
+    return np.vstack(list(parallel.ordered_map(of, parallel.chunks(len(samples), 64))))

@@ -15,8 +15,7 @@ from srcli.classifiers.auto.index import Index, Views, largest
 from srcli.classifiers.auto.noise import NoiseRemedies
 from srcli.classifiers.auto.similarity import Candidates, Similarity
 from srcli.inspection.neighbours import near_neighbours
-from srcli.parallel import chunks
-from srcli.reporting import in_batches
+from srcli.parallel import chunks, in_batches
 from srcli.samples import Samples
 from srcli.solvers.ridge_nonnegative import solve_ridge_nonnegative
 
@@ -85,26 +84,26 @@ class _PictureCoder:
         self.index = _cleaned_index(replace(samples, labels=tuple(map(str, range(len(samples))))))
         self.similarity = Similarity(self.index)
         count = min(_NEIGHBOURS, len(samples) - 1)
-        self.near = [near_neighbours(rows, count) for rows in self.index.views]
+        self.near = [near_neighbours(rows.floats(), count) for rows in self.index.views]
 
     def __call__(self, picture: int) -> tuple[Ints, Floats, Floats]:
         """The others that carry a picture's codes, their mean shares, and their similarities."""
         index, near = self.index, np.array([each[picture] for each in self.near])
-        own = Views(*(rows[picture] for rows in index.views))
+        own = index.views.select(slice(picture, picture + 1))
         shares, similarities = np.zeros((2, len(index.classes)))
-        rows = Views(*(rows[atoms] for rows, atoms in zip(index.views, near, strict=True)))
-        np.add.at(shares, near, _code(own, rows))
+        np.add.at(shares, near, _code(own, index.views, near))
         heaviest = largest(shares, _LINKED)
-        unmoved = Candidates.unmoved(index, heaviest[heaviest != picture])
+        heaviest = heaviest[heaviest != picture]
+        unmoved = Candidates.unmoved(index, 0 * heaviest, heaviest)
         similarities[unmoved.atoms] = self.similarity(own, unmoved)
-        if rows.detail[0] @ own.detail < _IN_LINE:
-            cosines = index.views.outline @ own.outline
-            cosines[picture] = -np.inf
-            atoms, poses, moved = align(index, own.shape, cosines, _SEARCHED)
+        if own.detail.cosines_with_listed(index.views.detail, near[:1, :1]) < _IN_LINE:
+            cosines = own.outline.cosines(index.views.outline)
+            cosines[0, picture] = -np.inf
+            moved = align(index, own.shape, cosines, _SEARCHED)
+            atoms, every = moved.atoms, np.tile(np.arange(len(moved.atoms)), (len(own), 1))
             shares *= 1 - _MOVED_PART
-            shares[atoms] += _MOVED_PART * _code(own, moved).sum(axis=0)
-            found = self.similarity(own, Candidates(atoms, poses, moved.detail, moved.shape))
-            similarities[atoms] = np.maximum(similarities[atoms], found)
+            shares[atoms] += _MOVED_PART * _code(own, moved.views, every).sum(axis=0)
+            similarities[atoms] = np.maximum(similarities[atoms], self.similarity(own, moved))
         others = np.flatnonzero(similarities)
         return others, shares[others] / len(own), similarities[others]
 
@@ -120,10 +119,11 @@ def _cleaned_index(samples: Samples) -> Index:
     return Index(samples.with_arrays(grey=grey))
 
 
-def _code(signals: Views, atoms: Views) -> Floats:
-    """(views, atoms): each atom's share of the code in each view."""
-    grams = np.array([rows @ rows.T for rows in atoms])
-    cosines = np.array([rows @ signal for rows, signal in zip(atoms, signals, strict=True)])
+def _code(signals: Views, views: Views, atoms: Ints) -> Floats:
+    """(views, atoms): the share of the code that each atom in a view's own list has."""
+    each = list(zip(signals, views, atoms[:, None], strict=True))
+    grams = np.vstack([rows.grams(listed) for _, rows, listed in each])
+    cosines = np.vstack([signal.cosines_with_listed(rows, listed) for signal, rows, listed in each])
     return _shares(grams, cosines, np.full(len(signals), _RIDGE))
 
 

@@ -20,7 +20,7 @@ from srcli.io.options import ReadOptions
 from srcli.io.photographs import Shot, frames_of, shots_in
 from srcli.io.sources import Unread, probe_parts
 from srcli.io.writing import whole_file
-from srcli.parallel import thread_map
+from srcli.parallel import ordered_map
 
 _ACCEPTED, _REJECTED = "#1a7f37", "#b35900"
 # Pillow's own font has no accents. One of these is on most Linux, Windows and macOS machines.
@@ -42,7 +42,7 @@ class Annotator:
     def __call__(self, answers: Sequence[Answer], sources: Sequence[Any]) -> None:
         """Draw the next answers, which came of `sources`."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        list(thread_map(lambda job: _write(*job, self._gallery), self._jobs(answers, sources)))
+        list(ordered_map(lambda job: _write(*job, self._gallery), self._jobs(answers, sources)))
 
     def _jobs(
         self, answers: Sequence[Answer], sources: Sequence[Any]

@@ -48,7 +48,7 @@ class CropComparer:
         # Each picture is an identity of its own, so that the best match is a picture.
         self._pictures = replace(samples, labels=tuple(map(str, range(len(samples)))))
         self._auto = GradientVoting().fit(self._pictures)
-        self.outlines = self._auto.index_.views.outline
+        self.outlines = self._auto.index_.views.outline.floats()
 
     def __call__(self, tried: Ints, groups: Ints) -> Neighbours:
         matches, evidence = self._auto.rank_enrolled(self._pictures, tried, groups)

@@ -12,7 +12,7 @@ from srcli.answers import Answer, decide
 from srcli.arrays import WHITE, Flags, Floats, row_norms
 from srcli.io.sources import Unread
 from srcli.matches import Workings
-from srcli.parallel import chunks, thread_map
+from srcli.parallel import chunks, ordered_map
 from srcli.recognizer import Recognizer
 from srcli.rejection import Rejection
 from srcli.samples import Samples
@@ -189,7 +189,7 @@ def explain(
     def by_all(batch: Samples | Unread) -> list[tuple[Explanation, ...]]:
         return list(zip(*(explainer(batch) for explainer in explainers), strict=True))
 
-    for done in thread_map(by_all, _batches(runs)):
+    for done in ordered_map(by_all, _batches(runs)):
         yield from map(list, done)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from srcli.arrays import Floats, Ints
 from srcli.matches import closest
-from srcli.parallel import chunks, thread_map
+from srcli.parallel import chunks, ordered_map
 
 _LEAF = 512
 _TREES = 8
@@ -18,7 +18,7 @@ def near_neighbours(rows: Floats, count: int) -> Ints:
     """For each row, about the `count` others of largest product, in order; itself past the last."""
     everyone = np.arange(len(rows))
     if len(rows) <= _MOST_EXACT:
-        parts = thread_map(
+        parts = ordered_map(
             lambda run: _best(rows[run] @ rows.T, run.start, count), chunks(len(rows), _LEAF)
         )
         return np.concatenate([near for near, _ in parts])
@@ -31,7 +31,7 @@ def near_neighbours(rows: Floats, count: int) -> Ints:
             near[leaf] = leaf[places]
         return near, products
 
-    near, products = map(np.hstack, zip(*thread_map(by_tree, range(_TREES)), strict=True))
+    near, products = map(np.hstack, zip(*ordered_map(by_tree, range(_TREES)), strict=True))
     # Those that several trees found must not be listed twice.
     order = near.argsort(axis=1)
     near, products = (np.take_along_axis(each, order, 1) for each in (near, products))

@@ -11,9 +11,8 @@ from srcli import reporting
 from srcli.arrays import Flags, Ints, evenly
 from srcli.calibration import in_turns
 from srcli.classifiers.auto.crops import GradientVoting
-from srcli.classifiers.auto.index import Index, describe
+from srcli.classifiers.auto.index import Index, describe_images
 from srcli.features.embeddings import is_poor, unlike_their_label
-from srcli.features.gradients import direction_fields
 from srcli.parallel import chunks
 from srcli.recognizer import Recognizer
 from srcli.rejection import DEFAULT_FAR
@@ -79,7 +78,7 @@ def notice_uncropped(gallery: Samples, probes: Samples) -> None:
     """Even a stranger's crop has the outline of the gallery's crops. A whole photograph has not."""
     some = gallery.select(evenly(len(gallery), _OUTLINES))
     known, given = (
-        describe(direction_fields(each.grey)).outline
+        describe_images(each.grey).outline.floats()
         for each in (some, probes.select(evenly(len(probes), _OUTLINES)))
     )
     cosines = np.where(some.classes[:, None] == some.classes, -1, known @ known.T)
@@ -127,7 +126,7 @@ def _nearest_to_others(index: Index) -> Ints:
     """The images that come nearest in detail to another identity, one for each pair of them."""
     if len(index.counts) == 1:
         return np.zeros(0, np.intp)
-    sketches, atoms = index.sketches.detail, evenly(len(index.classes), _SEARCHED)
+    sketches, atoms = index.sketches.detail.floats(), evenly(len(index.classes), _SEARCHED)
     nearest, cosines = np.zeros(len(atoms), np.intp), np.zeros(len(atoms))
     for run in chunks(len(atoms), 128):
         products = sketches[atoms[run]] @ sketches.T

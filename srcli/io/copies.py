@@ -21,11 +21,11 @@ from srcli.io.levels import Picture
 from srcli.io.options import ReadOptions
 from srcli.io.writing import LOSSLESS, write_image
 from srcli.keywords import Only, with_keywords
+from srcli.parallel.options import Jobs
 from srcli.vision.corruption import Corruption, rng_for
 from srcli.vision.damage import Damaged, Pixels
 from srcli.vision.geometry import Size
 from srcli.vision.resampling import resize_picture
-from srcli.workers import Jobs
 
 
 class Copy(NamedTuple):

@@ -21,7 +21,7 @@ from srcli.io.options import ReadOptions
 from srcli.io.photographs import Shot, frames_of, shots_in
 from srcli.io.sources import Part, ProbePart, Unread
 from srcli.kinds.base import COLOUR, EMBEDDING, GREY, Kind, Labelled, Stored
-from srcli.parallel import thread_map
+from srcli.parallel import in_batches, ordered_map
 from srcli.recognizer import Recognizer
 from srcli.samples import Embedder, Samples
 from srcli.vision import faces
@@ -122,7 +122,7 @@ class Faces(Kind):
         # A face that was just read for a gallery comes with its plain embedding.
         plain = samples.embedding if samples.has("photograph") else _plain(samples, models)
         none = np.empty((0, 1 + len(faces.COVERS), models.length), np.float32)
-        rows = np.concatenate([none, *reporting.in_batches(embed, len(samples), 4, "Embedding")])
+        rows = np.concatenate([none, *in_batches(embed, len(samples), 4, "Embedding")])
         samples = samples.keeping("grey", "colour", "photograph").with_arrays(
             embedding=unit_rows(plain + rows[:, 0]), covered=rows[:, 1:].astype(np.float16)
         )
@@ -147,7 +147,7 @@ class Faces(Kind):
         def embed(face: NDArray[np.uint8]) -> Floats:
             return _embedding(np.asarray(faces.denoised(Image.fromarray(face))), True, models)
 
-        return probes.with_arrays(embedding=np.stack(list(thread_map(embed, probes.colour))))
+        return probes.with_arrays(embedding=np.stack(list(ordered_map(embed, probes.colour))))
 
     def without_misfiled(self, samples: Samples, enrolled: int, skip: bool) -> Samples:
         from srcli.inspection.conflicts import without_misfiled_faces
@@ -206,7 +206,7 @@ def _embedder(models: Models) -> Embedder:
 
 
 def _plain(samples: Samples, models: Models) -> Floats:
-    rows = thread_map(lambda face: models.embed([face]), samples.colour)
+    rows = ordered_map(lambda face: models.embed([face]), samples.colour)
     return np.concatenate([np.empty((0, models.length), np.float32), *rows])
 
 
@@ -225,7 +225,7 @@ def _search(
         return number, _found(shot, options, models, probes) if isinstance(shot, Shot) else shot
 
     sources = enumerate(shots_in(parts))
-    return thread_map(search, ((n, f) for n, shot in sources for f in frames_of(shot, probes)))
+    return ordered_map(search, ((n, f) for n, shot in sources for f in frames_of(shot, probes)))
 
 
 def _found(shot: Shot, options: ReadOptions, models: Models, probe: bool) -> Found | Unread:

@@ -1,4 +1,7 @@
-"""How kernels are compiled: once, on first use, into numba's cache."""
+"""How the large solvers are compiled: once, on first use, into numba's cache.
+
+They make their own arrays and call BLAS, which `native` kernels cannot do.
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -10,12 +13,11 @@ import numba
 from numba.core import event
 
 from srcli import reporting
+from srcli.native import NUMBA_OPTIONS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered, so that loops vectorise; infinities and NaN keep their meaning.
-_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
-_OPTIONS = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, **NUMBA_OPTIONS}
 
 
 def kernel(function: Function) -> Function:

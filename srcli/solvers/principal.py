@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from srcli.arrays import Floats, Ints, members_by_class, unit_rows
-from srcli.parallel import factorising
+from srcli.parallel.blas import factorising
 
 _SKETCH_MARGIN = 20
 _SKETCH_ROUNDS = 6

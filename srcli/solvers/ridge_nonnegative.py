@@ -1,37 +1,75 @@
 """Small non-negative ridge problems, a batch at a time, by block principal pivoting.
 
-The compiled active-set solver would do, but loading it takes longer than a whole one-probe command.
-With a ridge and a few dozen atoms, a handful of batched linear solves is as quick.
+The active-set solver would do, but it needs numba, which takes longer to load than a whole command
+on one probe.
 """
 
 import numpy as np
 
-from srcli.arrays import Floats
+from srcli.arrays import Flags, Floats, Ints
+from srcli.native import dot, inner, kernel
 from srcli.solvers.problem import Solution
 
 TOLERANCE = 1e-6
 _BLOCK_ROUNDS = 10
 _MOST_ROUNDS = 500
+_LEAST_PIVOT = 1e-12
 
 
 def solve_ridge_nonnegative(grams: Floats, correlations: Floats, ridge: float) -> Solution:
     """min |y - Ax|^2 + ridge |x|^2 subject to x >= 0, from each problem's A'A and A'y."""
-    identity = np.eye(correlations.shape[1])
-    hessians = grams + ridge * identity
-    free = correlations > 0
-    codes, gap = np.zeros(free.shape), np.zeros(len(free))
-    live = np.arange(len(free))
-    for round_ in range(_MOST_ROUNDS):
-        hessian, b, chosen = hessians[live], correlations[live], free[live]
-        system = np.where(chosen[:, :, None] & chosen[:, None], hessian, identity)
-        x = np.linalg.solve(system, (b * chosen)[..., None])
-        # Optimal: no free coefficient is negative, and no other would gain by rising from zero.
-        violations = np.where(chosen, -x[..., 0], b - (hessian @ x)[..., 0])
-        codes[live], gap[live] = np.maximum(x[..., 0], 0), np.maximum(violations.max(axis=1), 0)
-        wrong = violations > TOLERANCE
-        # Exchanging all at once is quick but can cycle; the first alone cannot (Murty's rule).
-        free[live] ^= wrong if round_ < _BLOCK_ROUNDS else wrong & (wrong.cumsum(axis=1) == 1)
-        live = live[wrong.any(axis=1)]
-        if not len(live):
-            break
-    return Solution(codes, gap, gap <= TOLERANCE)
+    count, size = correlations.shape
+    hessians = np.add(grams, ridge * np.eye(size), dtype=np.float64, order="C")
+    correlations = np.ascontiguousarray(correlations, np.float64)
+    codes, gap = np.zeros((count, size)), np.zeros(count)
+    factor, places = np.empty((size + 1, size)), np.empty(size, np.intp)
+    _pivot(hessians, correlations, correlations > 0, factor, places, codes, gap)
+    return Solution(np.maximum(codes, 0), gap, gap <= TOLERANCE)
+
+
+@kernel
+def _pivot(
+    hessians: Floats,
+    correlations: Floats,
+    frees: Flags,
+    factor: Floats,
+    places: Ints,
+    codes: Floats,
+    gap: Floats,
+) -> None:
+    for at in range(len(codes)):
+        hessian, b, free, x = hessians[at], correlations[at], frees[at], codes[at]
+        for round_ in range(_MOST_ROUNDS):
+            _solve_free(hessian, b, free, factor, places, x)
+            gap[at], exchanged = 0, 0
+            # Optimal: no free coefficient is negative, and no other would gain by rising from zero.
+            for i in range(len(x)):
+                violation = -x[i] if free[i] else b[i] - dot(hessian[i], x)
+                gap[at] = max(gap[at], violation)
+                # Exchanging all at once is quick but can cycle; the first alone cannot (Murty).
+                if violation > TOLERANCE and (round_ < _BLOCK_ROUNDS or not exchanged):
+                    free[i], exchanged = not free[i], exchanged + 1
+            if not exchanged:
+                break
+
+
+@inner
+def _solve_free(
+    hessian: Floats, b: Floats, free: Flags, factor: Floats, places: Ints, x: Floats
+) -> None:
+    """Solve for the free coefficients, with the others at zero, by Cholesky's factor L."""
+    count, y = 0, factor[-1]
+    for i in range(len(x)):
+        x[i] = 0
+        if free[i]:
+            places[count], count = i, count + 1
+    for i in range(count):
+        row = factor[i]
+        for j in range(i):
+            row[j] = (hessian[places[i], places[j]] - dot(row[:j], factor[j])) / factor[j, j]
+        row[i] = np.sqrt(max(hessian[places[i], places[i]] - dot(row[:i], row), _LEAST_PIVOT))
+        y[i] = (b[places[i]] - dot(row[:i], y)) / row[i]
+    for i in range(count - 1, -1, -1):
+        x[places[i]] = y[i] / factor[i, i]
+        for j in range(i):
+            y[j] -= factor[i, j] * x[places[i]]

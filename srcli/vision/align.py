@@ -9,11 +9,15 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from srcli.arrays import Complexes, Floats, Ints, row_norms, unit_rows
+from srcli.arrays import Complexes, Floats, Ints, unit_rows
+from srcli.byte_rows import ByteRows
+from srcli.native import dot, inner, kernel
 from srcli.vision.geometry import Size
-from srcli.vision.resampling import blur, pool
+from srcli.vision.resampling import blur, less_blur, pool
+
+# Just under 1, so that rounding cannot carry a point past the last cell.
+_SHORT = np.float32(1 - 1e-5)
 
 
 class Poses(NamedTuple):
@@ -22,7 +26,12 @@ class Poses(NamedTuple):
     turn: Complexes
     shift: Complexes
 
-    def select(self, indices: Ints) -> "Poses":
+    @classmethod
+    def of(cls, turn: Complexes, shift: Complexes) -> "Poses":
+        """Copies, in the type that kernels take."""
+        return cls(np.array(turn, np.complex64), np.array(shift, np.complex64))
+
+    def select(self, indices: Ints | slice) -> "Poses":
         return Poses(self.turn[indices], self.shift[indices])
 
 
@@ -43,53 +52,69 @@ def grid_of(planes: Floats, cells: float = math.inf) -> Size:
     return Size(max(round(width * shrink), 1), max(round(height * shrink), 1))
 
 
-class Warper:
-    """Samples fields that span `frame`, each under its pose. Outside the frame they are zero.
+def warp(fields: Floats, poses: Poses, frame: Size, grid: Size, margin: int = 0) -> Floats:
+    """Fields that span `frame`, on `grid` under `poses`: as many for each as for the next.
 
     A point takes the value of the cell that it falls in, at a sixth of the cost of interpolating.
+    Outside the frame, fields are zero.
     """
+    points = _points(grid, frame, margin)
+    moved = np.empty((len(poses.turn), 2, points.shape[1]), np.float32)
+    places = np.empty(points.shape[1], np.int32)
+    _warp_each(np.ascontiguousarray(fields), Poses.of(*poses), frame, points, places, moved)
+    return moved.reshape(len(moved), 2, grid.height + 2 * margin, -1)
 
-    def __init__(self, fields: Floats, frame: Size) -> None:
-        self.frame, self.grid = frame, grid_of(fields)
-        self.padded = np.zeros(
-            (2, len(fields), self.grid.height + 2, self.grid.width + 2), np.float32
-        )
-        self.padded[..., 1:-1, 1:-1] = fields.swapaxes(0, 1)
 
-    def __call__(self, poses: Poses, grid: Size, margin: int = 0, dither: bool = False) -> Floats:
-        """The fields on `grid` under `poses`: one for each field, or many for a lone field.
+@kernel
+def _warp_each(
+    fields: Floats, poses: Poses, frame: Size, points: Floats, places: Ints, moved: Floats
+) -> None:
+    for at in range(len(moved)):
+        field = fields[at * len(fields) // len(moved)]
+        _warp(field, poses.turn[at], poses.shift[at], frame, points, places, moved[at])
 
-        `dither` moves each point by up to half a cell. A sum over many points is then what
-        interpolation would give, and follows motions far smaller than a cell.
-        """
-        _, count, height, width = self.padded.shape
-        across, down = self.grid.width / self.frame.width, self.grid.height / self.frame.height
-        (turn, shift), on = poses, np.full(len(poses.turn), dither)
-        maps = [
-            [turn.real * across, -turn.imag * across, shift.real * across + width / 2, on],
-            [turn.imag * down, turn.real * down, shift.imag * down + height / 2, on],
-        ]
-        columns, rows = np.array(maps, np.float32).mT @ _points(grid, self.frame, margin)
-        places = rows.clip(0, height - 1, out=rows).astype(np.int32)
-        places += np.arange(0, count * height, height, dtype=np.int32)[:, None]
-        places *= width
-        places += columns.clip(0, width - 1, out=columns).astype(np.int32)
-        values = self.padded.reshape(2, -1).take(places, axis=1, mode="clip")
-        # Turning a picture turns its gradients too.
-        cos, sin = turn.real / abs(turn), turn.imag / abs(turn)
-        back = np.array([[cos, sin], [-sin, cos]], np.float32).transpose(2, 0, 1).copy()
-        turned: Floats = back @ values.swapaxes(0, 1)
-        return turned.reshape(len(turn), 2, grid.height + 2 * margin, -1)
+
+@inner
+def _warp(
+    field: Floats,
+    turn: complex,
+    shift: complex,
+    frame: Size,
+    points: Floats,
+    places: Ints,
+    moved: Floats,
+) -> None:
+    _, height, width = field.shape
+    across, down = np.float32(width / frame.width), np.float32(height / frame.height)
+    middle_x, middle_y, outside = np.float32(width / 2), np.float32(height / 2), np.int32(-1)
+    x, y, dither_x, dither_y = points[0], points[1], points[2], points[3]
+    for i in range(len(places)):
+        column = (turn.real * x[i] - turn.imag * y[i] + shift.real) * across + dither_x[i]
+        row = (turn.imag * x[i] + turn.real * y[i] + shift.imag) * down + dither_y[i]
+        inside = (abs(column) < middle_x * _SHORT) & (abs(row) < middle_y * _SHORT)
+        place = np.int32(row + middle_y) * width + np.int32(column + middle_x)
+        places[i] = place if inside else outside
+    # Turning a picture turns its gradients too.
+    length = np.sqrt(turn.real * turn.real + turn.imag * turn.imag)
+    cos, sin = turn.real / length, turn.imag / length
+    along_x, along_y, new_x, new_y = field[0].flat, field[1].flat, moved[0], moved[1]
+    for i in range(len(places)):
+        place, seen = np.uint32(max(places[i], 0)), np.float32(places[i] >= 0)
+        u, v = seen * along_x[place], seen * along_y[place]
+        new_x[i], new_y[i] = cos * u + sin * v, cos * v - sin * u
 
 
 @lru_cache(16)
-def _points(grid: Size, frame: Size, margin: int) -> Floats:
-    """(2, 4, points): x, y, 1 and a dither, for finding columns and again for rows."""
+def _points(grid: Size, frame: Size, margin: int = 0, dither: bool = False) -> Floats:
+    """(4, points): x and y, and how many cells each is moved by after the pose.
+
+    With `dither` that is up to half a cell. A sum over many points is then what interpolation would
+    give, and follows motions far smaller than a cell.
+    """
     points = cell_centres(grid, frame, margin).ravel()
-    affine = points.real, points.imag, np.ones(len(points))
     # Steps by the plastic number cover a square more evenly than random points do.
     across, down = np.arange(len(points)) * np.array([[0.75487767], [0.56984029]]) % 1 - 0.5
-    return np.array([[*affine, across], [*affine, down]], np.float32)
+    return np.array([points.real, points.imag, dither * across, dither * down], np.float32)
 
 
 class Search(NamedTuple):
@@ -101,34 +126,64 @@ class Search(NamedTuple):
     # Each is log(scale) + i angle.
     turns: tuple[complex, ...]
 
-    def rows(self, fields: Floats) -> Floats:
+    def rows(self, fields: Floats) -> ByteRows:
         """Fields as `best_poses` takes them."""
-        coarse = _without_shading(pool(fields, grid_of(fields, self.cells)), 1)
-        return unit_rows(coarse.reshape(len(fields), -1))
+        return ByteRows.of(_without_shading(pool(fields, grid_of(fields, self.cells)), 1))
 
-    def best_poses(self, rows: Floats, target: Floats, frame: Size) -> tuple[Poses, Floats]:
-        """Each field's best pose, from one matrix product, and its correlation there."""
-        windows, turns, shifts = self._moved(target, frame)
-        correlations = (windows @ rows.T).T / np.maximum(row_norms(windows), 1e-12)
-        best = correlations.argmax(axis=1)
-        turn, shift = np.divmod(best, len(shifts))
+    def best_poses(
+        self, rows: ByteRows, atoms: Ints, owners: Ints, targets: Floats, frame: Size
+    ) -> tuple[Poses, Floats]:
+        """The best pose of each of some `rows` for its owner's target, and its correlation there.
+
+        `owners` are places among the `targets`, in rising order.
+        """
+        grid, turns = grid_of(targets, self.cells), np.exp(self.turns)
+        turned = self._turned(targets, frame, grid, turns)
+        corners, cells = _windows(turned.shape[1:], self.reach)
+        windows = np.empty((len(corners), len(cells)), np.float32)
+        correlations = np.empty((len(atoms), len(corners)), np.float32)
+        ends = np.searchsorted(owners, np.arange(len(targets) + 1)).tolist()
+        for target, own in zip(turned, map(slice, ends, ends[1:]), strict=True):
+            _unit_windows(target.ravel(), corners, cells, windows)
+            np.matmul(rows.floats(atoms[own]), windows.T, out=correlations[own])
+        best, side = correlations.argmax(axis=1), 2 * self.reach + 1
+        turn, down, across = np.unravel_index(best, (len(turns), side, side))
+        half_cell = frame.width / grid.width / 2, frame.height / grid.height / 2
+        shift = (across - self.reach) * half_cell[0] + 1j * (down - self.reach) * half_cell[1]
         # It was the target that moved; a field moves by the inverse.
-        return Poses(1 / turns[turn], -shifts[shift]), correlations[np.arange(len(best)), best]
+        return Poses.of(np.reciprocal(turns[turn]), -shift), correlations[
+            np.arange(len(best)), best
+        ]
 
-    def _moved(self, target: Floats, frame: Size) -> tuple[Floats, Complexes, Complexes]:
-        """The target as a row for each turn and shift; the turns; the shifts."""
-        grid, turns = grid_of(target, self.cells), np.exp(self.turns)
-        samples_a_cell = target.shape[2] / grid.width
-        smooth = _without_shading(blur(target, 0.4 * samples_a_cell), samples_a_cell)
-        # Each turn is sampled once, twice as densely as the grid; its shifts are windows on that.
+    def _turned(self, targets: Floats, frame: Size, grid: Size, turns: Complexes) -> Floats:
+        """(targets, turns, 2, height, width), twice as dense as the grid. A shift is a window."""
+        *_, height, width = targets.shape
+        samples_a_cell = width / grid.width
+        smooth = _without_shading(blur(targets, 0.4 * samples_a_cell), samples_a_cell)
         dense = Size(2 * grid.width, 2 * grid.height)
         step = complex(frame.width / dense.width, frame.height / dense.height)
-        warp = Warper(pool(smooth, Size(2 * target.shape[2], 2 * target.shape[1]))[None], frame)
-        turned = warp(Poses(turns, turns * step / 2), dense, self.reach)[..., :-1, :-1]
-        windows = sliding_window_view(turned, (dense.height - 1, dense.width - 1), axis=(2, 3))
-        rows = windows[..., ::2, ::2].transpose(0, 2, 3, 1, 4, 5).reshape(-1, 2 * math.prod(grid))
-        steps = np.arange(-self.reach, self.reach + 1)
-        return rows, turns, (steps * step.real + 1j * step.imag * steps[:, None]).ravel()
+        every = np.tile(turns, len(targets))
+        finer = pool(smooth, Size(2 * width, 2 * height))
+        turned = warp(finer, Poses(every, every * step / 2), frame, dense, self.reach)
+        return turned.reshape(len(targets), len(turns), *turned.shape[1:])
+
+
+@lru_cache(16)
+def _windows(shape: tuple[int, ...], reach: int) -> tuple[Ints, Ints]:
+    """In flattened fields: where each window begins, and where its values lie from there."""
+    places, side = np.arange(math.prod(shape), dtype=np.uint32).reshape(shape), 2 * reach + 1
+    return places[:, 0, :side, :side].ravel(), places[0, :, :-side:2, :-side:2].ravel()
+
+
+@kernel
+def _unit_windows(values: Floats, corners: Ints, cells: Ints, rows: Floats) -> None:
+    for at in range(len(corners)):
+        row, window = rows[at], values[corners[at] :]
+        for i in range(len(cells)):
+            row[i] = window[cells[i]]
+        scale = np.float32(1 / np.sqrt(dot(row, row) + 1e-24))
+        for i in range(len(cells)):
+            row[i] *= scale
 
 
 # Both reach about 14% of the width. The first only tells which fields deserve the second.
@@ -141,63 +196,95 @@ _REFINING_CELLS = 22
 
 
 def _without_shading(planes: Floats, samples_a_cell: float) -> Floats:
-    return planes - _SHADING_SHARE * blur(planes, _SHADING_CELLS * samples_a_cell)
+    return less_blur(planes, _SHADING_CELLS * samples_a_cell, _SHADING_SHARE)
 
 
 def refine_roughly(
-    fields: Floats, target: Floats, frame: Size, poses: Poses
+    fields: Floats, owners: Ints, targets: Floats, frame: Size, poses: Poses
 ) -> tuple[Poses, Floats]:
     """Improve searched poses on a coarse grid, and say how well each field then correlates."""
-    grid = grid_of(target, _REFINING_CELLS)
-    smooth, coarse = blur(fields, 0.4 * target.shape[2] / grid.width), pool(target, grid)
-    poses, moved = _gauss_newton(smooth, coarse, frame, poses, steps=3)
-    planes = _without_shading(np.concatenate([coarse[None], moved]), _REFINING_CELLS / CLOSE.cells)
+    grid = grid_of(targets, _REFINING_CELLS)
+    smooth, coarse = blur(fields, 0.4 * targets.shape[3] / grid.width), pool(targets, grid)
+    poses, moved = _gauss_newton(smooth, owners, coarse, frame, poses, steps=3)
+    planes = _without_shading(np.concatenate([coarse, moved]), _REFINING_CELLS / CLOSE.cells)
     rows = unit_rows(planes.reshape(len(planes), -1))
-    return poses, rows[1:] @ rows[0]
+    return poses, np.vecdot(rows[len(coarse) :], rows[owners])
 
 
-def refine_closely(fields: Floats, target: Floats, frame: Size, poses: Poses) -> Poses:
-    """Improve nearly right poses on the target's own grid."""
-    return _gauss_newton(fields, target, frame, poses, steps=2)[0]
+def refine_closely(
+    fields: Floats, owners: Ints, targets: Floats, frame: Size, poses: Poses
+) -> Poses:
+    """Improve nearly right poses on the targets' own grid."""
+    return _gauss_newton(fields, owners, targets, frame, poses, steps=2)[0]
 
 
 def find_poses(fields: Floats, target: Floats, frame: Size) -> Poses:
-    """The pose of every field, by all the steps."""
-    poses, _ = CLOSE.best_poses(CLOSE.rows(fields), target, frame)
-    return refine_closely(fields, target, frame, refine_roughly(fields, target, frame, poses)[0])
+    """The pose of every field for one target, by all the steps."""
+    every, owners, targets = np.arange(len(fields)), np.zeros(len(fields), np.intp), target[None]
+    poses, _ = CLOSE.best_poses(CLOSE.rows(fields), every, owners, targets, frame)
+    poses, _ = refine_roughly(fields, owners, targets, frame, poses)
+    return refine_closely(fields, owners, targets, frame, poses)
 
 
 def _gauss_newton(
-    fields: Floats, target: Floats, frame: Size, poses: Poses, steps: int
+    fields: Floats, owners: Ints, targets: Floats, frame: Size, poses: Poses, steps: int
 ) -> tuple[Poses, Floats]:
-    """Better poses, and the fields on the target's grid as they lay before the last step.
+    """Better poses, and the fields on the targets' grid as they lay before the last step.
 
-    The steps are inverse compositional (Baker and Matthews, 2004): all fields share one Jacobian.
+    The steps are inverse compositional (Baker and Matthews, 2004): a target has one Jacobian.
     """
-    grid, warp = grid_of(target), Warper(fields, frame)
-    regression = _motion_regression(target, frame)
-    for _ in range(steps):
-        moved = warp(poses, grid, dither=True)
-        fit = moved.reshape(len(fields), -1) @ regression.T
-        # A weak likeness shows its motion only as weakly, so divide by its strength.
-        motion = fit[:, :4] / np.maximum(fit[:, 4:], 0.1)
-        growth, angle = motion[:, :2].clip(-0.1, 0.1).T
-        turn = poses.turn / (1 + growth + 1j * angle)
-        poses = Poses(turn, poses.shift - turn * (motion[:, 2] + 1j * motion[:, 3]))
-    return poses, moved
+    points, poses = _points(grid_of(targets), frame, dither=True), Poses.of(*poses)
+    moved = np.empty((len(fields), 2, points.shape[1]), np.float32)
+    fields, regressions = np.ascontiguousarray(fields), _motion_regressions(targets, frame)
+    places = np.empty(points.shape[1], np.int32)
+    _descend(fields, owners, regressions, steps, frame, points, places, poses, moved)
+    return poses, moved.reshape(len(fields), *targets.shape[1:])
 
 
-def _motion_regression(target: Floats, frame: Size) -> Floats:
-    """Rows that give a field's least-squares weights on the target's four motions and itself."""
-    grid = grid_of(target)
-    x, y = _points(grid, frame, 0)[0, :2].reshape(2, grid.height, grid.width)
-    down = _slopes(grid.height, frame.height) @ target
-    across = target @ _slopes(grid.width, frame.width).T
-    motions = np.array([across * x + down * y, down * x - across * y, across, down, target])
-    motions = motions.reshape(5, -1)
-    inverse = np.linalg.inv((motions @ motions.T).astype(np.float64) + 1e-9 * np.eye(5))
+@kernel
+def _descend(
+    fields: Floats,
+    owners: Ints,
+    regressions: Floats,
+    steps: int,
+    frame: Size,
+    points: Floats,
+    places: Ints,
+    poses: Poses,
+    moved: Floats,
+) -> None:
+    for at in range(len(fields)):
+        regression = regressions[owners[at]]
+        for _ in range(steps):
+            _warp(fields[at], poses.turn[at], poses.shift[at], frame, points, places, moved[at])
+            # A weak likeness shows its motion only as weakly, so divide by its strength.
+            strength = max(_weight(regression[4], moved[at]), 0.1)
+            growth = min(max(_weight(regression[0], moved[at]) / strength, -0.1), 0.1)
+            angle = min(max(_weight(regression[1], moved[at]) / strength, -0.1), 0.1)
+            shift = complex(_weight(regression[2], moved[at]), _weight(regression[3], moved[at]))
+            # This divides by 1 + growth + i angle.
+            poses.turn[at] *= complex(1 + growth, -angle) * (1 / ((1 + growth) ** 2 + angle**2))
+            poses.shift[at] -= poses.turn[at] * shift * (1 / strength)
+
+
+@inner
+def _weight(regression: Floats, field: Floats) -> float:
+    return float(dot(regression[0], field[0]) + dot(regression[1], field[1]))
+
+
+def _motion_regressions(targets: Floats, frame: Size) -> Floats:
+    """For each target, rows that give a field's least-squares weights on its motions and itself."""
+    grid = grid_of(targets)
+    x, y = _points(grid, frame)[:2].reshape(2, grid.height, grid.width)
+    down = _slopes(grid.height, frame.height) @ targets
+    across = targets @ _slopes(grid.width, frame.width).T
+    growth, turning = across * x + down * y, down * x - across * y
+    motions = np.stack([growth, turning, across, down, targets], axis=1).reshape(
+        len(targets), 5, -1
+    )
+    inverse = np.linalg.inv(np.vecdot(motions[:, None], motions[:, :, None]) + 1e-9 * np.eye(5))
     rows: Floats = inverse.astype(np.float32) @ motions
-    return rows
+    return rows.reshape(len(targets), 5, 2, -1)
 
 
 @lru_cache(16)

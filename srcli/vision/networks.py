@@ -2,8 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
@@ -11,13 +10,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from srcli.arrays import Floats
+from srcli.cache import cached
 from srcli.errors import SrcliError, missing_extra
 from srcli.vision.hub import HubFile, fetched, sha256_of
 
 NetworkFile: TypeAlias = Path | HubFile
 
 MANIFEST = "models.toml"
-# Raise it with any change to what is cached, so that older files are not used.
+# Raise it with any change to `graphs`, so that older files are not used.
 _REVISION = 1
 _NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 _loading = threading.Lock()
@@ -57,14 +57,14 @@ class Network:
 
     @cached_property
     def _session(self) -> Any:
-        if not all(map(find_spec, ["huggingface_hub", "onnx", "onnxruntime", "platformdirs"])):
+        if not all(map(find_spec, ["huggingface_hub", "onnx", "onnxruntime"])):
             raise missing_extra(f"recognising {self.extra} in photographs", self.extra)
         onnxruntime = _runtime()
         options = onnxruntime.SessionOptions()
         # Threads take a photograph each, which keeps them far busier than sharing one's layers.
         options.intra_op_num_threads = 1
         options.log_severity_level = 4
-        graph = cached(f"{self.sha256[:32]}-{self.rewrite}.onnx", self._rewritten)
+        graph = cached(f"{self.sha256[:32]}-{self.rewrite}-{_REVISION}.onnx", self._rewritten)
         return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     def _rewritten(self) -> bytes:
@@ -74,27 +74,6 @@ class Network:
         path = fetched(self.file) if isinstance(self.file, HubFile) else self.file
         graph: bytes = getattr(graphs, self.rewrite)(path).SerializeToString()
         return graph
-
-
-def cached(name: str, make: Callable[[], bytes]) -> bytes:
-    """What `make` gave when this name was first asked for. Nothing of the user's belongs here."""
-    from platformdirs import user_cache_path
-
-    path = user_cache_path("srcli") / f"{_REVISION}-{name}"
-    with suppress(OSError):
-        return path.read_bytes()
-    data, draft = make(), path.with_name(f".{os.urandom(6).hex()}.part")
-    # Where the cache cannot be written, each process does the work again.
-    with suppress(OSError):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("xb") as file:
-                file.write(data)
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    return data
 
 
 def _runtime() -> Any:

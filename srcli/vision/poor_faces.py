@@ -12,11 +12,12 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
+from srcli import __version__
 from srcli.arrays import Floats
-from srcli.parallel import thread_map
+from srcli.cache import cached
+from srcli.parallel import ordered_map
 from srcli.vision.faces import TEMPLATE
 from srcli.vision.models import FACE_SIDE, Models
-from srcli.vision.networks import cached
 
 _SKETCHES, _DIRECTIONS = 36, 5
 # In pixels of the aligned face: the deviation of a defocus, and the length of a shake.
@@ -34,7 +35,9 @@ def poorness(embeddings: Floats, models: Models) -> Floats:
 
 @lru_cache(4)
 def _directions(models: Models) -> Floats:
-    data = cached(f"{models.fingerprint}-poor-faces", lambda: _of_sketches(models).tobytes())
+    data = cached(
+        f"{models.fingerprint}-poor-faces-{__version__}", lambda: _of_sketches(models).tobytes()
+    )
     return np.frombuffer(data, np.float32).reshape(_DIRECTIONS, -1)
 
 
@@ -42,7 +45,7 @@ def _of_sketches(models: Models) -> Floats:
     rng = np.random.default_rng(0)
     faults = [_defocused, _shaken, _askew] * (_SKETCHES // 3)
     faces = [fault(_sketch(rng), rng) for fault in faults]
-    embeddings = np.vstack(list(thread_map(lambda face: models.embed([face]), faces)))
+    embeddings = np.vstack(list(ordered_map(lambda face: models.embed([face]), faces)))
     leading: Floats = np.linalg.svd(embeddings, full_matrices=False).Vh[:_DIRECTIONS]
     return leading
 

@@ -52,7 +52,9 @@ def test_shell_completion(cli, capsys, monkeypatch):
 def test_jobs_hold_for_the_length_of_a_command(cli, sample_data, tmp_path, monkeypatch):
     default, seen = parallel.jobs(), set()
     monkeypatch.setattr(os, "environ", dict(os.environ))
-    monkeypatch.setattr(parallel, "thread_map", lambda *all: seen.add(parallel.jobs()) or map(*all))
+    monkeypatch.setattr(
+        parallel, "ordered_map", lambda *all: seen.add(parallel.jobs()) or map(*all[:2])
+    )
     cli("corrupt", "block:0.3", sample_data / "probes", tmp_path / "copies", "--jobs", default + 1)
     assert (seen, parallel.jobs()) == ({default + 1}, default)
 

@@ -295,7 +295,7 @@ def test_a_crop_is_a_region_of_the_upright_image(tmp_path, clean):
 
 def test_a_large_jpeg_is_decoded_small_yet_gives_the_same(tmp_path, clean):
     Image.fromarray(RGB).resize((2403, 3205)).save(path := tmp_path / "a.jpg", quality=95)
-    image, size = read_photograph(path, 400)
+    image, size, _ = read_photograph(path, 400)
     assert (image.size, image.mode, size) == ((301, 401), "RGB", (2403, 3205))
     np.testing.assert_allclose(levels(path), clean(read_full(path)), atol=2)
 

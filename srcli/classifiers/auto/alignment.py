@@ -4,47 +4,55 @@ Moving the gallery's images, not the probe, mends a badly cropped gallery too. E
 closely than the one before, at fewer images.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from srcli.arrays import Floats, Ints
-from srcli.classifiers.auto.index import Index, Views, describe, half_size_fields, largest
+from srcli.arrays import Floats
+from srcli.byte_rows import ByteRows
+from srcli.classifiers.auto.index import (
+    Index,
+    Views,
+    describe,
+    half_size_fields,
+    largest,
+    runs_in_cache,
+)
+from srcli.classifiers.auto.similarity import Candidates
 from srcli.features.gradients import direction_fields
-from srcli.vision.align import CLOSE, ROUGH, Poses, Warper, refine_closely, refine_roughly
+from srcli.vision.align import CLOSE, ROUGH, refine_closely, refine_roughly, warp
 
 _SEARCHED_CLOSELY = 64
 _REFINED = 24
-_ALIGNED = 12
+ALIGNED = 12
 _A_CLASS = 3
 
 
-class Aligned(NamedTuple):
-    atoms: Ints
-    poses: Poses
-    views: Views
+def align(index: Index, shapes: ByteRows, cosines: Floats, searched: int) -> Candidates:
+    """For each probe, search the poses of the `searched` atoms of most `cosines` with it.
 
+    The candidates come by probe, and then best first.
+    """
+    frame, targets = index.frame, half_size_fields(shapes, index.frame)
+    near = largest(cosines, searched)
+    probes, places = np.nonzero(np.take_along_axis(cosines, near, axis=1) > -np.inf)
+    atoms = near[probes, places]
 
-def align(index: Index, shape: Floats, cosines: Floats, searched: int) -> Aligned:
-    """Search the poses of the `searched` atoms of most `cosines` to a probe of this `shape`."""
-    frame = index.frame
-    [target] = half_size_fields(shape[None], frame)
-    atoms = largest(cosines, searched)
-    atoms = atoms[cosines[atoms] > -np.inf]
+    if near.shape[1] > _SEARCHED_CLOSELY:
+        _, correlations = ROUGH.best_poses(index.search_rows[ROUGH], atoms, probes, targets, frame)
+        best = index.leading(probes, atoms, correlations, _SEARCHED_CLOSELY, _SEARCHED_CLOSELY)
+        probes, atoms = probes[best], atoms[best]
 
-    if len(atoms) > _SEARCHED_CLOSELY:
-        _, correlations = ROUGH.best_poses(index.search_rows[ROUGH][atoms], target, frame)
-        atoms = atoms[largest(correlations, _SEARCHED_CLOSELY)]
+    poses, correlations = CLOSE.best_poses(index.search_rows[CLOSE], atoms, probes, targets, frame)
+    best = index.leading(probes, atoms, correlations, _REFINED, _A_CLASS)
+    probes, atoms, poses = probes[best], atoms[best], poses.select(best)
 
-    poses, correlations = CLOSE.best_poses(index.search_rows[CLOSE][atoms], target, frame)
-    best = index.leading(atoms, correlations, _REFINED, _A_CLASS)
-    atoms = atoms[best]
+    fields = half_size_fields(index.views.shape.select(atoms), frame)
+    poses, correlations = refine_roughly(fields, probes, targets, frame, poses)
+    best = index.leading(probes, atoms, correlations, ALIGNED, _A_CLASS)
+    probes, atoms = probes[best], atoms[best]
 
-    fields = half_size_fields(index.views.shape, frame)[atoms]
-    poses, correlations = refine_roughly(fields, target, frame, poses.select(best))
-    best = index.leading(atoms, correlations, _ALIGNED, _A_CLASS)
-    atoms = atoms[best]
-
-    poses = refine_closely(fields[best], target, frame, poses.select(best))
-    moved = Warper(direction_fields(index.images(atoms)), frame)(poses, frame)
-    return Aligned(atoms, poses, describe(moved))
+    poses = refine_closely(fields[best], probes, targets, frame, poses.select(best))
+    moved = (
+        warp(direction_fields(index.images(atoms[run])), poses.select(run), frame, frame)
+        for run in runs_in_cache(len(atoms), frame)
+    )
+    return Candidates(probes, atoms, poses, Views.joined(list(map(describe, moved))))

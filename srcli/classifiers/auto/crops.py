@@ -10,9 +10,18 @@ from typing import Self
 import numpy as np
 
 from srcli.arrays import WHITE, Flags, Floats, Ints, evenly
+from srcli.byte_rows import ByteRows
 from srcli.calibration import Impostors, Priors, Refit, in_turns
-from srcli.classifiers.auto.alignment import align
-from srcli.classifiers.auto.index import NOBODY, Index, Views, describe, largest, sketch
+from srcli.classifiers.auto.alignment import ALIGNED, align
+from srcli.classifiers.auto.index import (
+    NOBODY,
+    Cosines,
+    Index,
+    Views,
+    describe_images,
+    largest,
+    ranks,
+)
 from srcli.classifiers.auto.noise import HEAVY, NOISY, NoiseRemedies
 from srcli.classifiers.auto.scoring import RIVALS, Evidence, Scoring
 from srcli.classifiers.auto.similarity import Candidates, Similarity
@@ -20,9 +29,8 @@ from srcli.classifiers.auto.voting import Shortlists, Tally
 from srcli.classifiers.base import Classifier
 from srcli.errors import SrcliError
 from srcli.features.colour import Palettes, in_colour
-from srcli.features.gradients import direction_fields
-from srcli.matches import Matches, Workings, concentration
-from srcli.reporting import in_batches
+from srcli.matches import Matches, Workings, closest, concentration
+from srcli.parallel import chunks, in_batches
 from srcli.samples import Samples
 
 # The lead, and the similarity, at which a probe needs no alignment.
@@ -30,6 +38,10 @@ _PLAIN_LEAD, _PLAIN_SIMILARITY = 0.4, 0.6
 # The most atoms of one class in a shortlist.
 ATOMS_A_CLASS = 4
 _KEPT_UNMOVED = 12
+# So many probes in doubt are aligned together.
+_IN_DOUBT_A_RUN = 8
+# A contender's votes grow by a factor of e with each such step in similarity.
+_SIMILARITY_STEP = 0.05
 # The support that the pixel model lends its choice. It decides only when the views cannot.
 _PIXEL_SUPPORT = 0.2
 # Colour is compared with so many classes, whose votes fall by this power of its distance.
@@ -54,11 +66,11 @@ class _Batch:
     noisiness: Floats
     coloured: Flags
     signals: Views
-    cosines: Views
-    shortlists: list[Ints]
-
-    def signal(self, probe: int) -> Views:
-        return Views(*(rows[probe] for rows in self.signals))
+    cosines: Cosines
+    # (probes, classes): the best cosine in shape. It is -inf for a class that is hidden.
+    best_cosines: Floats
+    # For each view, (probes, places): its shortlisted atoms, and their exact cosines.
+    shortlists: list[tuple[Ints, Floats]]
 
 
 @dataclass(unsafe_hash=True)
@@ -80,22 +92,21 @@ class GradientVoting(Classifier):
     reads = ("grey", "colour")
     usual_features = "pixels"
     batch = 64
-    interpreted = True
 
     def __post_init__(self) -> None:
         if not 2 * ATOMS_A_CLASS <= self.shortlist <= 512:
             raise SrcliError(f"auto:shortlist must be from {2 * ATOMS_A_CLASS} to 512")
 
     def memory(self, gallery: Samples, dimension: int) -> int:
-        # Its views, at three values a pixel, take the room that is allowed for rows of features.
-        sketches = 4 * len(gallery) * min(3 * dimension, 6000)
-        return sketches + 32 * (self.batch * self.shortlist**2 + 2 * self.shortlist * dimension)
+        # Its views, at three bytes a pixel, are within the room that is allowed for features.
+        return 32 * self.batch * self.shortlist**2 + 16 * self.batch * dimension
 
     def fit(self, gallery: Samples) -> Self:
         self.index_ = Index(gallery)
         self.noise_ = NoiseRemedies(self.index_, self.denoise)
         self.similarity_, self.palettes_ = Similarity(self.index_), Palettes(gallery)
-        self.own_cohorts_: dict[int, float] = {}
+        # Each is worked out when it is first needed. One identity has no rivals.
+        self.own_cohorts_ = np.full(len(gallery.names), np.nan if len(gallery.names) > 1 else 0.0)
         views = enumerate(Views._fields)
         self.voters_ = [(number, view) for number, view in views if getattr(self, view, True)]
         return self
@@ -113,10 +124,12 @@ class GradientVoting(Classifier):
         """
         batch, tally = self._describe(probes, hidden), Tally(self.index_, len(probes))
         self._vote_unmoved(tally, batch)
-        each = [
-            self._plain(tally, batch, probe) or self._closer_look(tally, batch, probe)
-            for probe in range(len(probes))
-        ]
+        evidence = np.empty((len(Evidence._fields), len(probes)))
+        plain, found = self._plain(tally, batch)
+        evidence[:, plain] = found
+        in_doubt = np.delete(np.arange(len(probes)), plain)
+        for run in chunks(len(in_doubt), _IN_DOUBT_A_RUN):
+            evidence[:, in_doubt[run]] = self._closer_look(tally, batch, in_doubt[run])
         masses = np.add.reduceat(tally.codes, self.index_.starts, axis=1)
         matches = Matches.ranked(
             self._residuals(tally, batch, slice(None)),
@@ -128,7 +141,7 @@ class GradientVoting(Classifier):
             codes=tally.codes / tally.rounds.astype(np.float32),
             condition=batch.coloured.astype(int),
         )
-        return matches, Evidence(*np.array(each, float).T)
+        return matches, Evidence(*evidence)
 
     def explain(self, probe: Samples, match: Matches) -> Workings:
         from srcli.classifiers.auto.recovery import recover
@@ -156,9 +169,7 @@ class GradientVoting(Classifier):
         self, gallery: Samples, tried: Ints, groups: Ints
     ) -> tuple[Matches, Evidence]:
         if not len(tried):
-            return Matches.ranked(np.ones((0, 1)), 1), Evidence(
-                *np.zeros((len(Evidence._fields), 0))
-            )
+            return Matches.ranked(np.ones((0, 1)), 1), Evidence.of_nobody()
         of_atom = groups[self.index_.order]
 
         def rank(run: slice) -> tuple[Matches, Evidence]:
@@ -166,135 +177,148 @@ class GradientVoting(Classifier):
             matches, evidence = self.rank(gallery.select(tried[run]), 1, hidden)
             return matches.without_codes(), evidence
 
-        parts = in_batches(
-            rank, len(tried), _ENROLLED_A_BATCH, "Trying enrolled images", self.interpreted
-        )
+        parts = in_batches(rank, len(tried), _ENROLLED_A_BATCH, "Trying enrolled images")
         matches, evidence = zip(*parts, strict=True)
         return Matches.concatenate(matches), Evidence(*np.hstack(evidence))
 
     def _describe(self, probes: Samples, hidden: Flags | None) -> _Batch:
         pictures, noisiness = self.noise_.clean(probes.grey)
-        signals = describe(direction_fields(pictures * WHITE))
+        signals = describe_images(pictures * WHITE)
         cosines = self.index_.cosines(signals)
         for each in cosines if hidden is not None else ():
             each[hidden] = -np.inf
-        shortlists = [
-            self.index_.shortlist(each, self.shortlist, ATOMS_A_CLASS) for each in cosines
-        ]
+        shortlists = []
+        for signal, rough, atoms in zip(signals, cosines, self.index_.views, strict=True):
+            listed = self.index_.shortlist(rough, self.shortlist, ATOMS_A_CLASS)
+            shortlists.append((listed, signal.cosines_with_listed(atoms, listed)))
         # Random pixels have random colours.
         coloured = in_colour(probes) & (noisiness <= NOISY)
         coloured &= coloured.any() and self.palettes_.trust > 0
-        return _Batch(probes, pictures, noisiness, coloured, signals, cosines, shortlists)
+        best = self.index_.best_by_class(cosines.shape)
+        return _Batch(probes, pictures, noisiness, coloured, signals, cosines, best, shortlists)
 
-    def _plain(self, tally: Tally, batch: _Batch, probe: int) -> tuple[float, ...] | None:
-        """The evidence on a probe that needs no more work: most clean ones."""
-        leader = tally.votes[probe, None].argmax(axis=1)
-        if tally.lead(leader, [probe]) < _PLAIN_LEAD:
-            return None
-        image = self._unmoved(batch, probe, leader)
-        [similarity] = self._similarities(batch, probe, image)
-        if similarity < _PLAIN_SIMILARITY or self._colour(batch, probe, leader)[1].any():
-            return None
-        # It is so like the leader's image that its cohort is taken to be the leader's own.
-        cohort = self._own_cohort(int(leader[0]))
-        return self._evidence(tally, batch, probe, image, similarity, cohort, (0, 0))
+    def _plain(self, tally: Tally, batch: _Batch) -> tuple[Ints, Evidence]:
+        """The probes that need no more work, as most clean ones, and the evidence on them."""
+        leaders = tally.votes().argmax(axis=1)
+        if not len(probes := np.flatnonzero(tally.lead(leaders) >= _PLAIN_LEAD)):
+            return probes, Evidence.of_nobody()
+        images = self._unmoved(batch, probes, leaders[probes])
+        similarities = self.similarity_(batch.signals, images)
+        plain = similarities >= _PLAIN_SIMILARITY
+        for place in np.flatnonzero(plain & batch.coloured[probes]):
+            plain[place] = not self._colour(batch, probes[place], leaders[probes[place], None])[1]
+        images = images.select(np.flatnonzero(plain))
+        # A probe is so like the leader's image that its cohort is taken to be the leader's own.
+        cohorts = self._own_cohorts(leaders[images.probes])
+        colours = np.zeros((2, len(cohorts)))
+        evidence = self._evidence(tally, batch, images, similarities[plain], cohorts, colours)
+        return images.probes, evidence
 
-    def _closer_look(self, tally: Tally, batch: _Batch, probe: int) -> tuple[float, ...]:
-        moved = self._vote_aligned(tally, batch, probe)
-        if batch.noisiness[probe] > HEAVY:
+    def _closer_look(self, tally: Tally, batch: _Batch, probes: Ints) -> Evidence:
+        moved = self._vote_aligned(tally, batch, probes)
+        for probe in probes[batch.noisiness[probes] > HEAVY]:
             # Noise has left no gradients to speak of, so ask the pixels.
-            [best_cosines] = self.index_.best_by_class(batch.cosines.shape[probe, None])
             grey, cleaned = batch.probes.grey[probe], batch.pictures[probe]
-            tally.least[probe, self.noise_.likeliest_class(grey, cleaned, best_cosines)] = (
-                _PIXEL_SUPPORT
-            )
-        if batch.coloured[probe]:
+            likeliest = self.noise_.likeliest_class(grey, cleaned, batch.best_cosines[probe])
+            tally.least[probe, likeliest] = _PIXEL_SUPPORT
+        for probe in probes[batch.coloured[probes]]:
             self._vote_in_colour(tally, batch, probe)
-        leader = int(self._residuals(tally, batch, [probe]).argmin())
-        images, similarities = self._leader_and_rivals(batch, probe, leader, moved)
-        distances = self._colour(batch, probe, self.index_.classes[images.atoms])[1]
-        rivals = max(len(similarities) - 1, 1)
-        cohort, colours = (
-            similarities[1:].sum() / rivals,
-            (distances[0], distances[1:].sum() / rivals),
-        )
-        image = images.select(np.array([0]))
-        return self._evidence(tally, batch, probe, image, similarities[0], cohort, colours)
+        images, similarities = self._contenders(tally, batch, probes, moved)
+        labels, leaders = self.index_.classes[images.atoms], np.empty(len(probes), np.intp)
+        cohorts, colours = np.zeros(len(probes)), np.zeros((2, len(probes)))
+        for place, probe in enumerate(probes.tolist()):
+            own = np.flatnonzero(images.probes == probe)
+            tally.weigh_by_similarity(probe, labels[own], -similarities[own] / _SIMILARITY_STEP)
+            [residuals] = self._residuals(tally, batch, np.array([probe]))
+            leads = own == own[residuals[labels[own]].argmin()]
+            rivals = ~leads / max(len(own) - 1, 1)
+            [leaders[place]], cohorts[place] = own[leads], similarities[own] @ rivals
+            # Nothing speaks for a leader that was no contender.
+            similarities[leaders[place]] *= labels[leaders[place]] == residuals.argmin()
+            colours[:, place] = [leads, rivals] @ self._colour(batch, probe, labels[own])[1]
+        images, similarities = images.select(leaders), similarities[leaders]
+        return self._evidence(tally, batch, images, similarities, cohorts, colours)
 
     def _evidence(
         self,
         tally: Tally,
         batch: _Batch,
-        probe: int,
-        image: Candidates,
-        similarity: float,
-        cohort: float,
-        colour_distances: tuple[float, float],
-    ) -> tuple[float, ...]:
-        """One probe's row of `Evidence`, given the leader's best `image` and its similarity."""
-        [atom], index = image.atoms.tolist(), self.index_
-        leader = index.classes[image.atoms]
-        identities = np.isfinite(index.best_by_class(batch.cosines.shape[probe, None])).sum()
+        images: Candidates,
+        similarities: Floats,
+        cohorts: Floats,
+        colour_distances: Floats,
+    ) -> Evidence:
+        """Given each probe's leader's best image, and its similarity."""
+        probes, atoms, leaders = images.probes, images.atoms, self.index_.classes[images.atoms]
+        identities = np.isfinite(batch.best_cosines[probes]).sum(axis=1)
         # Rivals show how a stranger would fare only if they were photographed as the leader was.
         # A fixed background is a sign that they were not.
-        comparable = identities > RIVALS and self.similarity_.subject(atom) is None
-        return (
-            similarity,
-            self.similarity_.limit(batch.signal(probe), image),
-            batch.cosines.outline[probe, atom],
-            cohort,
-            self._own_cohort(int(leader[0])) if comparable else 0,
-            tally.lead(leader, [probe])[0],
+        whole = np.array([self.similarity_.subject(atom) is None for atom in atoms.tolist()], bool)
+        own_cohorts, comparable = np.zeros(len(probes)), whole & (identities > RIVALS)
+        own_cohorts[comparable] = self._own_cohorts(leaders[comparable])
+        return Evidence(
+            similarities,
+            self.similarity_.limits(batch.signals, images),
+            batch.cosines.outline[probes, atoms],
+            cohorts,
+            own_cohorts,
+            tally.lead(leaders, probes),
             identities,
-            self.similarity_.correlation_area(image),
+            self.similarity_.correlation_areas(atoms),
             *colour_distances,
         )
 
     def _vote_in_colour(self, tally: Tally, batch: _Batch, probe: int) -> None:
         """Weigh the votes of the leaders in shape and in colour by how near their colours are."""
-        near: Ints = largest(-self._residuals(tally, batch, [probe])[0], _IN_COLOUR)
+        near: Ints = largest(-self._residuals(tally, batch, np.array([probe]))[0], _IN_COLOUR)
         if self.palettes_.telling:
             overlaps = self.palettes_.rough_overlaps(batch.probes.colour[probe])
             near = np.union1d(near, largest(overlaps, _IN_COLOUR))
         # Colour must not bring back an identity that is hidden.
-        near = near[self.index_.best_by_class(batch.cosines.shape[probe, None])[0, near] > -np.inf]
-        distances, votes = self._colour(batch, probe, near)[0], tally.votes[probe]
-        weights = np.exp(-_VOTE_POWER * (distances - distances.min()))
-        weighed = (votes[near] + _FAINT * self.palettes_.trust) * weights
-        votes *= weights.min()
-        votes[near] = weighed
+        near = near[batch.best_cosines[probe, near] > -np.inf]
+        penalties = _VOTE_POWER * self._colour(batch, probe, near)[0]
+        tally.weigh_by_colour(probe, near, penalties, _FAINT * self.palettes_.trust)
 
-    def _leader_and_rivals(
-        self, batch: _Batch, probe: int, leader: int, moved: Candidates
+    def _contenders(
+        self, tally: Tally, batch: _Batch, probes: Ints, moved: Candidates
     ) -> tuple[Candidates, Floats]:
-        """Each one's most similar image, of two moved and one unmoved, and that similarity."""
-        owners = self.index_.classes[moved.atoms]
-        labels = np.array([*dict.fromkeys([leader, *owners.tolist()])][: 1 + RIVALS])
-        best = np.concatenate([np.flatnonzero(owners == label)[:2] for label in labels])
-        candidates = moved.select(best).joined(self._unmoved(batch, probe, labels))
-        similarities = self._similarities(batch, probe, candidates)
-        of_label = self.index_.classes[candidates.atoms] == labels[:, None]
-        chosen = np.where(of_label, similarities, -np.inf).argmax(axis=1)
-        return candidates.select(chosen), similarities[chosen]
+        """For each probe, the two leading identities and those that moved into line the best.
 
-    def _own_cohort(self, label: int) -> float:
-        """The mean similarity of an identity's own images to their rivals, as they lie."""
-        index = self.index_
-        if label not in self.own_cohorts_ and len(index.counts) > 1:
-            atoms = index.starts[label] + evenly(index.counts[label], _IMAGES_FOR_COHORT)
-            hidden = np.tile(index.classes == label, (len(atoms), 1))
-            batch = self._describe(Samples.unlabelled(grey=index.images(atoms)), hidden)
-            count = min(RIVALS, len(index.counts) - 1)
-            rivals = largest(index.best_by_class(batch.cosines.shape), count)
-            similarities = [
-                self._similarities(batch, at, self._unmoved(batch, at, labels))
-                for at, labels in enumerate(rivals)
-            ]
-            self.own_cohorts_[label] = float(np.mean(similarities))
-        return self.own_cohorts_.get(label, 0)
+        Each is given by its most similar image, of two moved and one unmoved, and that similarity.
+        """
+        index, count = self.index_, len(self.index_.counts)
+        leaders = closest(self._residuals(tally, batch, probes), 2).tolist()
+        moved_labels, owners, labels = index.classes[moved.atoms], [], []
+        for probe, first in zip(probes.tolist(), leaders, strict=True):
+            own = dict.fromkeys([*first, *moved_labels[moved.probes == probe].tolist()])
+            seen = [label for label in own if batch.best_cosines[probe, label] > -np.inf]
+            labels += seen[: 1 + RIVALS]
+            owners += [probe] * len(seen[: 1 + RIVALS])
+        unmoved = self._unmoved(batch, np.array(owners), np.array(labels))
+        in_order = -np.arange(len(moved.atoms), dtype=float)
+        best = index.leading(moved.probes, moved.atoms, in_order, ALIGNED, 2)
+        keys = moved.probes[best] * count + moved_labels[best]
+        images = moved.select(best[np.isin(keys, unmoved.probes * count + labels)]).joined(unmoved)
+        images = images.select(np.argsort(images.probes, kind="stable"))
+        similarities = self.similarity_(batch.signals, images)
+        chosen = index.leading(images.probes, images.atoms, similarities, 1 + RIVALS, 1)
+        return images.select(chosen), similarities[chosen]
 
-    def _similarities(self, batch: _Batch, probe: int, candidates: Candidates) -> Floats:
-        return self.similarity_(batch.signal(probe), candidates)
+    def _own_cohorts(self, labels: Ints) -> Floats:
+        """The mean similarity of each identity's own images to their rivals, as they lie."""
+        index, count = self.index_, min(RIVALS, len(self.index_.counts) - 1)
+        new = sorted(set(labels[np.isnan(self.own_cohorts_[labels])].tolist()))
+        if new:
+            tried = (index.starts[at] + evenly(index.counts[at], _IMAGES_FOR_COHORT) for at in new)
+            atoms = np.concatenate(list(tried))
+            owners = index.classes[atoms]
+            images = Samples.unlabelled(grey=index.images(atoms))
+            batch = self._describe(images, owners[:, None] == index.classes)
+            rivals = largest(batch.best_cosines, count).ravel()
+            unmoved = self._unmoved(batch, np.arange(len(atoms)).repeat(count), rivals)
+            similarities = self.similarity_(batch.signals, unmoved).reshape(-1, count)
+            self.own_cohorts_[new] = [similarities[owners == label].mean() for label in new]
+        return self.own_cohorts_[labels]
 
     def _colour(self, batch: _Batch, probe: int, labels: Ints) -> Floats:
         """The distance to each identity, and the part of it that is unusual, times the trust."""
@@ -303,56 +327,60 @@ class GradientVoting(Classifier):
         distances = self.palettes_.distances(batch.probes.colour[probe], labels)
         return self.palettes_.trust * np.array(distances)
 
-    def _unmoved(self, batch: _Batch, probe: int, labels: Ints) -> Candidates:
-        """The image of each identity that is most like the probe as it lies."""
-        index = self.index_
-        cosines = batch.cosines.shape[probe] + batch.cosines.detail[probe]
-        spans = zip(index.starts[labels], index.counts[labels], strict=True)
-        atoms = np.array([at + cosines[at : at + count].argmax() for at, count in spans])
-        return Candidates.unmoved(index, atoms)
-
-    def _moved(self, batch: _Batch, probe: int) -> tuple[Candidates, Views | None]:
-        """The images most like the probe once they are moved into line, and all their views."""
-        if not self.align:
-            cosines = batch.cosines.shape[probe]
-            atoms: Ints = np.flatnonzero(cosines > -np.inf)
-            atoms = atoms[self.index_.leading(atoms, cosines[atoms], _KEPT_UNMOVED, 2)]
-            return Candidates.unmoved(self.index_, atoms), None
-        shape, cosines = batch.signals.shape[probe], batch.cosines.outline[probe]
-        atoms, poses, views = align(self.index_, shape, cosines, self.searched)
-        return Candidates(atoms, poses, views.detail, views.shape), views
+    def _unmoved(self, batch: _Batch, probes: Ints, labels: Ints) -> Candidates:
+        """For pairs of a probe and an identity, the image most like the probe as it lies."""
+        index, (detail, shape, _), atoms = self.index_, batch.cosines, []
+        for probe, start, count in zip(
+            probes, index.starts[labels], index.counts[labels], strict=True
+        ):
+            own = probe, slice(start, start + count)
+            atoms.append(start + (shape[own] + detail[own]).argmax())
+        return Candidates.unmoved(index, probes, np.array(atoms))
 
     def _vote_unmoved(self, tally: Tally, batch: _Batch) -> None:
         lists = []
         for number, view in self.voters_:
-            atoms = batch.shortlists[number]
-            cosines = np.take_along_axis(batch.cosines[number], atoms, axis=1)
-            sketches = (self.index_.sketches[number][own] for own in atoms)
-            lists.append(Shortlists(view, atoms, cosines, np.array([a @ a.T for a in sketches])))
+            atoms, cosines = batch.shortlists[number]
+            lists.append(
+                Shortlists(view, atoms, cosines, self.index_.sketches[number].grams(atoms))
+            )
         tally.add(np.arange(len(batch.probes)), lists)
 
-    def _vote_aligned(self, tally: Tally, batch: _Batch, probe: int) -> Candidates:
-        moved, views = self._moved(batch, probe)
-        if views is None:
-            return moved
+    def _vote_aligned(self, tally: Tally, batch: _Batch, probes: Ints) -> Candidates:
+        """Vote on the images most like each probe once moved into line, and return them."""
         index, lists = self.index_, []
+        if not self.align:
+            return Candidates.unmoved(index, *self._best_listed(batch, probes, 1)[:2])
+        shapes, outlines = batch.signals.shape.select(probes), batch.cosines.outline[probes]
+        moved = align(index, shapes, outlines, self.searched)
+        moved, sketches = moved._replace(probes=probes[moved.probes]), moved.views.sketched()
         for number, view in self.voters_:
             # The unmoved atoms stay in the running: an occlusion can draw a pose astray.
-            listed, signal = batch.shortlists[number][probe], batch.signals[number][probe]
-            listed = listed[listed != NOBODY]
-            exact = np.array([index.views[number][atom] @ signal for atom in listed.tolist()])
-            best = index.leading(listed, exact, _KEPT_UNMOVED, 2)
-            empty = np.full(_KEPT_UNMOVED - len(best), NOBODY)
-            unmoved = np.concatenate([listed[best], empty])
-            rows = np.vstack([index.sketches[number][unmoved], sketch(views[number])])
-            cosines = np.concatenate([exact[best], empty, views[number] @ signal])
-            atoms = np.concatenate([unmoved, moved.atoms])
-            lists.append(Shortlists(view, atoms[None], cosines[None], (rows @ rows.T)[None]))
-        tally.add(np.array([probe]), lists)
+            owners, atoms, cosines = self._best_listed(batch, probes, number)
+            rows = ByteRows.joined([index.sketches[number].select(atoms), sketches[number]])
+            every = np.arange(len(moved.atoms))
+            in_line = batch.signals[number].paired_cosines(moved.probes, moved.views[number], every)
+            # Each probe's row of places among the unmoved and the moved, one after the other.
+            places = np.full((len(probes), _KEPT_UNMOVED + ALIGNED), NOBODY)
+            listed = np.searchsorted(probes, np.hstack([owners, moved.probes]))
+            columns = np.hstack([ranks(owners), _KEPT_UNMOVED + ranks(moved.probes)])
+            places[listed, columns] = np.arange(len(listed))
+            atoms, cosines = np.hstack([atoms, moved.atoms, NOBODY]), np.hstack([cosines, in_line])
+            lists.append(Shortlists(view, atoms[places], cosines[places], rows.grams(places)))
+        tally.add(probes, lists)
         return moved
 
-    def _residuals(self, tally: Tally, batch: _Batch, probes: slice | list[int]) -> Floats:
+    def _best_listed(self, batch: _Batch, probes: Ints, view: int) -> tuple[Ints, Ints, Floats]:
+        """The best of each probe's shortlist in one view, as pairs: probes, atoms and cosines."""
+        atoms, cosines = batch.shortlists[view]
+        rows, places = np.nonzero(atoms[probes] != NOBODY)
+        owners = probes[rows]
+        atoms, cosines = atoms[owners, places], cosines[owners, places]
+        best = self.index_.leading(owners, atoms, cosines, _KEPT_UNMOVED, 2)
+        return owners[best], atoms[best], cosines[best]
+
+    def _residuals(self, tally: Tally, batch: _Batch, probes: slice | Ints) -> Floats:
         # Classes without a vote are ranked by their closest image.
-        best_cosines = self.index_.best_by_class(batch.cosines.shape[probes])
+        best_cosines = batch.best_cosines[probes]
         residuals: Floats = 1 - tally.support(probes) + 1e-3 * (1 - np.maximum(best_cosines, -1))
         return residuals

@@ -214,4 +214,4 @@ def _scored(matches: Matches, cosines: Floats) -> Matches:
 def _gradient_rows(faces: Images) -> Floats:
     """A row for each face: the directions of its gradients, pooled to forgive a shift."""
     fields = direction_fields(pool(faces.astype(np.float32), Size(56, 56)))
-    return pooled_harmonics(fields, Size(20, 20)).reshape(len(faces), -1)
+    return pool(pooled_harmonics(fields), Size(20, 20)).reshape(len(faces), -1)

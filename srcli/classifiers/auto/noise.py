@@ -1,5 +1,7 @@
 """Probes with random pixels: clean them, and where little is left, ask the pixels themselves."""
 
+from statistics import median
+
 import numpy as np
 
 from srcli.arrays import WHITE, Floats, Images, as_rows, unit_rows
@@ -20,7 +22,7 @@ class NoiseRemedies:
         self.index = index
         sample = np.linspace(0, len(index.classes) - 1, _GALLERY_SAMPLE).astype(int)
         # In a gallery of tiny or grainy pictures, spikes are part of what is shown.
-        self.natural = float(np.median(spike_share(_pictures(index.images(sample)))))
+        self.natural = median(spike_share(_pictures(index.images(sample))).tolist())
         if not wanted:
             self.natural = 1.0
         self._bases: dict[int, Floats] = {}

@@ -4,8 +4,7 @@ import numpy as np
 from scipy.ndimage import map_coordinates
 
 from srcli.arrays import WHITE, Flags, Floats
-from srcli.classifiers.auto.index import Index, describe, half_size_fields
-from srcli.features.gradients import direction_fields
+from srcli.classifiers.auto.index import Index, describe_images, half_size_fields
 from srcli.vision.align import Poses, cell_centres, find_poses
 from srcli.vision.geometry import Size
 from srcli.vision.occlusion import fit_around_damage
@@ -19,9 +18,11 @@ _GAIN = 1.1
 def recover(index: Index, label: int, probe: Floats, cleaned: Floats) -> tuple[Flags, Floats]:
     """The probe's damaged pixels, and the picture that class `label` makes of the others."""
     members = index.starts[label] + np.arange(index.counts[label])
-    shape = describe(direction_fields(cleaned[None] * WHITE)).shape
-    atoms = members[np.argsort(-index.views.shape[members] @ shape[0])[:_IMAGES]]
-    fields, target = (half_size_fields(s, index.frame) for s in (index.views.shape[atoms], shape))
+    shape = describe_images(cleaned[None] * WHITE).shape
+    [cosines] = shape.cosines_with_listed(index.views.shape, members[None])
+    atoms = members[np.argsort(-cosines)[:_IMAGES]]
+    fields = half_size_fields(index.views.shape.select(atoms), index.frame)
+    target = half_size_fields(shape, index.frame)
     poses = find_poses(fields, target[0], index.frame)
     pictures = np.divide(index.images(atoms), WHITE, dtype=np.float32)
     pictures, seen = _in_line(pictures, poses, cleaned, index.frame)
@@ -34,12 +35,11 @@ def _in_line(pictures: Floats, poses: Poses, probe: Floats, frame: Size) -> tupl
     A class's images are often in line with each other, and one in a different light from the
     probe's finds its own pose poorly. Also says which pixels the best one still covers.
     """
-    target = describe(direction_fields(probe[None] * WHITE))
+    target = describe_images(probe[None] * WHITE)
 
     def cosines(moved: Floats) -> Floats:
-        views = describe(direction_fields(moved * WHITE))
-        total: Floats = views.shape @ target.shape[0] + views.detail @ target.detail[0]
-        return total
+        views = describe_images(moved * WHITE)
+        return (views.shape.cosines(target.shape) + views.detail.cosines(target.detail))[:, 0]
 
     own, covered = _moved(pictures, poses, frame)
     at_best = cosines(own)

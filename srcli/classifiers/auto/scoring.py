@@ -44,6 +44,10 @@ class Evidence(NamedTuple):
     colour_distance: Floats
     cohort_colour_distance: Floats
 
+    @classmethod
+    def of_nobody(cls) -> "Evidence":
+        return cls(*np.zeros((len(cls._fields), 0)))
+
     def without_rivals(self) -> "Evidence":
         """As it would be if the leader were the only identity."""
         none, one = np.zeros(len(self.lead)), np.ones(len(self.lead), int)
@@ -60,6 +64,8 @@ class Scoring:
     # camera, and say little of how a stranger would fare. A stranger's usual cohort then stands in.
     comparable_cohort: float = 0.26
     usual_cohort: float = 0.29
+    # It is higher where pose and light are the same: at least this share of the framing.
+    framing_share: float = 0.4
     lead_weight: float = 1.6
     # A stranger leads a few identities more easily: among so many, a lead counts half.
     few_identities: float = 2.4
@@ -84,7 +90,8 @@ class Scoring:
         foreign = evidence.own_cohort < self.comparable_cohort
         # Colour may rule out rivals of the same shape, but must not make a probe seem damaged.
         in_colour = evidence.cohort * np.exp(-self.colour_weight * evidence.cohort_colour_distance)
-        least = np.where(foreign, self.usual_cohort, evidence.cohort.clip(0.01, self.usual_cohort))
+        usual = np.maximum(self.usual_cohort, self.framing_share * evidence.framing)
+        least = np.where(foreign, usual, evidence.cohort.clip(0.01, self.usual_cohort))
         cohort = np.maximum(in_colour, least)
         share = evidence.identities / (evidence.identities + self.few_identities)
         lead = self.lead_weight * share * evidence.lead

@@ -17,20 +17,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from srcli.arrays import Flags, Floats, Ints, evenly
+from srcli.byte_rows import ByteRows
 from srcli.classifiers.auto.index import Index, Views, half_size_fields, shape_grid
 from srcli.features.gradients import HARMONICS
-from srcli.vision.align import Poses, Warper, cell_centres, grid_of
+from srcli.native import dot, inner, kernel
+from srcli.vision.align import Poses, cell_centres, grid_of, warp
 from srcli.vision.geometry import Size
-from srcli.vision.resampling import blur, pool
+from srcli.vision.resampling import blur, less_blur, pool
 
-_ONES = np.ones(HARMONICS, np.float32)
 _CELLS = 2000
 # In cells: the deviation of the local mean, and how far a patch may shift each way.
 _LOCAL, _REACH = 1.1, 2
+_SHIFTS = 2 * _REACH + 1
 _PATCHES_A_SIDE, _LEAST_PATCH = 6.3, 4
 
 # An image's background is looked for in this many others of its identity.
 _OTHER_IMAGES = 6
+# An identity has no background if none is found in so many of its images.
+_TRIED_FIRST = 4
 # A cell is still if it changes by under this share of what the liveliest cells do.
 _STILL = 0.07
 # Still cells are a background if they fill this share of the frame, and their gradients agree this
@@ -45,26 +49,26 @@ _RIM_BETTER = 0.1
 
 
 class Candidates(NamedTuple):
-    """Gallery images, as they were moved to meet a probe."""
+    """Gallery images, each as it was moved to meet one of a batch of probes."""
 
+    probes: Ints
     atoms: Ints
     poses: Poses
-    detail: Floats
-    shape: Floats
+    views: Views
 
     @classmethod
-    def unmoved(cls, index: Index, atoms: Ints) -> "Candidates":
+    def unmoved(cls, index: Index, probes: Ints, atoms: Ints) -> "Candidates":
         poses = Poses(np.ones(len(atoms), np.complex64), np.zeros(len(atoms), np.complex64))
-        return cls(atoms, poses, index.views.detail[atoms], index.views.shape[atoms])
+        return cls(probes, atoms, poses, index.views.select(atoms))
 
     def select(self, which: Ints) -> "Candidates":
-        poses = self.poses.select(which)
-        return Candidates(self.atoms[which], poses, self.detail[which], self.shape[which])
+        moved = self.poses.select(which), self.views.select(which)
+        return Candidates(self.probes[which], self.atoms[which], *moved)
 
     def joined(self, other: "Candidates") -> "Candidates":
-        atoms = np.concatenate([self.atoms, other.atoms])
-        detail, shape = np.vstack([self.detail, other.detail]), np.vstack([self.shape, other.shape])
-        return Candidates(atoms, Poses(*np.hstack([self.poses, other.poses])), detail, shape)
+        probes, atoms = np.hstack([self[:2], other[:2]])
+        poses = Poses(*np.hstack([self.poses, other.poses]))
+        return Candidates(probes, atoms, poses, Views.joined([self.views, other.views]))
 
 
 class Similarity:
@@ -77,80 +81,113 @@ class Similarity:
         radii = abs(cell_centres(self._grid, Size(2, 2)))
         self._middle_and_rim = np.array([radii <= max(_MIDDLE, radii.min()), radii > _RIM])
         self._subjects: dict[int, Flags | None] = {}
+        self._areas = np.full(len(index.classes), np.nan)
+        self._has_background: dict[int, bool] = {}
+        self._moving: dict[int, bool] = {}
 
-    def __call__(self, probe: Views, candidates: Candidates) -> Floats:
-        """The similarity of one probe, whose views are single rows, to each candidate."""
-        return self._compare(probe, candidates, self._moved_subjects(candidates))[0]
+    def __call__(self, probes: Views, candidates: Candidates) -> Floats:
+        """The similarity of each candidate to its own one of the probes."""
+        return self._compare(probes, candidates, self._moved_subjects(candidates))[0]
 
-    def limit(self, probe: Views, image: Candidates) -> float:
-        """The most that the similarity to one image may count, given that it may have a background.
+    def limits(self, probes: Views, images: Candidates) -> Floats:
+        """The most that the similarity to each image may count, if that may have a background.
 
         One or two images cannot show what is background, nor can more of one pose. So where a probe
         agrees with the rim and less with the middle, as a stranger in the same place would, only
         the middle counts.
         """
-        if self._could_show_background(self.index.classes[image.atoms[0]]):
-            return math.inf
-        regions = self._moved_subjects(image) * self._middle_and_rim
-        twice = image.select(np.zeros(2, np.intp))
-        (similarity, _), (middle, rim), (cells, _) = self._compare(probe, twice, regions)
-        # A middle that is mostly blank, as a drawing's is, is no subject before a background.
-        filled = cells > self._middle_and_rim[0].sum() / 2
-        return float(similarity) if filled and rim > middle + _RIM_BETTER else math.inf
+        limits, labels = np.full(len(images.atoms), np.inf), self.index.classes[images.atoms]
+        unknown = np.flatnonzero(
+            [not self._could_show_background(each) for each in labels.tolist()]
+        )
+        if len(unknown):
+            images = images.select(unknown)
+            subjects = self._moved_subjects(images)
+            (similarity, middle, cells), (_, rim, _) = (
+                self._compare(probes, images, subjects * region) for region in self._middle_and_rim
+            )
+            # A middle that is mostly blank, as a drawing's is, is no subject before a background.
+            filled = cells > self._middle_and_rim[0].sum() / 2
+            limits[unknown] = np.where(filled & (rim > middle + _RIM_BETTER), similarity, np.inf)
+        return limits
 
-    def correlation_area(self, image: Candidates) -> float:
-        """How many cells of one image vary together: the sum of its squared autocorrelations.
+    def correlation_areas(self, atoms: Ints) -> Floats:
+        """How many cells of each image vary together: the sum of its squared autocorrelations.
 
         The variance of its cosine with a picture that is like it only by chance grows with this
         (Bartlett's formula).
         """
-        [planes] = self._bands(image.shape) * self._moved_subjects(image)
-        power = np.square(abs(np.fft.fft2(planes))).sum(axis=0, dtype=np.float64)
-        return float(np.square(power).mean() / power.mean() ** 2) if power.any() else 1
+        if len(new := atoms[np.isnan(self._areas[atoms])]):
+            images = Candidates.unmoved(self.index, new, new)
+            planes = self._bands(images.views.shape) * self._moved_subjects(images)[:, None]
+            # The other half of the spectrum mirrors this one.
+            spectra = np.fft.rfft2(planes)
+            power = (_energies(spectra.real) + _energies(spectra.imag)).reshape(len(new), -1)
+            power = power.astype(np.float64) + 1e-30
+            self._areas[new] = np.square(power).mean(axis=1) / power.mean(axis=1) ** 2
+        return self._areas[atoms]
 
     def _could_show_background(self, label: int) -> bool:
-        count = self.index.counts[label]
-        outlines = self.index.views.outline[self.index.starts[label] + evenly(count, _OTHER_IMAGES)]
-        moves = (outlines @ outlines[0]).min() < _SAME_POSE
-        return bool(count >= _IMAGES_TO_SHOW_BACKGROUND and moves)
+        if label not in self._moving:
+            count = self.index.counts[label]
+            atoms = self.index.starts[label] + evenly(count, _OTHER_IMAGES)
+            moves = self.index.views.outline.grams(atoms[None])[0, 0].min() < _SAME_POSE
+            self._moving[label] = bool(count >= _IMAGES_TO_SHOW_BACKGROUND and moves)
+        return self._moving[label]
 
     def _compare(
-        self, probe: Views, candidates: Candidates, masks: Floats
+        self, probes: Views, candidates: Candidates, masks: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """Within each candidate's mask: the similarity, the patches' cosine, the cells counted."""
-        planes = self._bands(np.vstack([probe.shape, candidates.shape]))
-        patches, cells = _patch_cosines(planes[0], planes[1:], masks, self._patch)
-        detail = self._detail_cosines(probe.detail, candidates.detail, masks)
+        # The candidates of one probe come together, and it is filtered once for them all.
+        firsts = np.diff(candidates.probes, prepend=-1) != 0
+        used, owners = candidates.probes[firsts], firsts.cumsum() - 1
+        planes, images = self._bands(probes.shape.select(used)), self._bands(candidates.views.shape)
+        patches, cells = _patch_cosines(planes, owners, images, masks, self._patch)
+        detail = self._detail_cosines(probes.detail, candidates, masks)
         size = cells / _CELLS
         return np.arctanh(patches.clip(0, 0.995)) * size**0.25 + detail * size**0.5, patches, cells
 
     def subject(self, atom: int) -> Flags | None:
         """The cells of an enrolled image that are not background; None if all."""
+        label = int(self.index.classes[atom])
+        if label not in self._has_background:
+            tried = self.index.starts[label] + evenly(self.index.counts[label], _TRIED_FIRST)
+            self._has_background[label] = any(
+                self._subject(at) is not None for at in tried.tolist()
+            )
+        return self._subject(atom) if self._has_background[label] else None
+
+    def _subject(self, atom: int) -> Flags | None:
         if atom not in self._subjects:
             self._subjects[atom] = self._find_subject(atom)
         return self._subjects[atom]
 
-    def _bands(self, shapes: Floats) -> Floats:
-        planes = shapes.reshape(len(shapes), HARMONICS, *self._shape_grid[::-1])
-        planes = planes if self._grid == self._shape_grid else pool(planes, self._grid)
-        return planes - blur(planes, _LOCAL)
+    def _bands(self, shapes: ByteRows) -> Floats:
+        planes = shapes.floats().reshape(-1, HARMONICS, *self._shape_grid[::-1])
+        return less_blur(pool(planes, self._grid), _LOCAL)
 
     def _moved_subjects(self, candidates: Candidates) -> Floats:
         subjects = np.ones((len(candidates.atoms), *self._grid[::-1]), np.float32)
         masks = list(map(self.subject, candidates.atoms.tolist()))
         if which := [place for place, mask in enumerate(masks) if mask is not None]:
-            # The warper takes vectors. A mask is their length, which turning leaves alone.
+            # `warp` takes vectors. A mask is their length, which turning leaves alone.
             fields = np.array([[masks[place]] * 2 for place in which], np.float32)
-            warp = Warper(fields, self.index.frame)
-            moved = warp(candidates.poses.select(np.array(which)), self._grid)
+            moved = warp(
+                fields, candidates.poses.select(np.array(which)), self.index.frame, self._grid
+            )
             subjects[which] = moved.any(axis=1)
         return subjects
 
-    def _detail_cosines(self, probe: Floats, details: Floats, subjects: Floats) -> Floats:
-        cosines: Floats = details @ probe
+    def _detail_cosines(self, probes: ByteRows, candidates: Candidates, subjects: Floats) -> Floats:
+        own, details = candidates.probes, candidates.views.detail
+        cosines = probes.paired_cosines(own, details, np.arange(len(own)))
         for place in np.flatnonzero(~subjects.all(axis=(1, 2))):
             mask = _stretched(subjects[place], self.index.frame).ravel()
-            y, a = probe.reshape(2, -1) * mask, details[place].reshape(2, -1) * mask
+            y, a = (
+                row.reshape(2, -1) * mask
+                for row in (probes.values[own[place]], details.values[place])
+            )
             cosines[place] = np.vdot(y, a) / math.sqrt(np.vdot(y, y) * np.vdot(a, a) + 1e-20)
         return cosines
 
@@ -167,7 +204,9 @@ class Similarity:
         needed = 1 if len(still) < _OTHER_IMAGES - 1 else 2
         shows = still.mean(axis=(1, 2)) > _LEAST_BACKGROUND
         if shows.sum() >= needed:
-            fields = pool(half_size_fields(index.views.shape[atoms], index.frame), self._grid)
+            fields = pool(
+                half_size_fields(index.views.shape.select(atoms), index.frame), self._grid
+            )
             shows &= _agreement(fields, still) > _agreement(fields, ~still) + _BETTER
         if shows.sum() < needed:
             return None
@@ -204,44 +243,123 @@ def _agreement(fields: Floats, where: Flags) -> Floats:
 
 
 def _patch_cosines(
-    probe: Floats, images: Floats, subjects: Floats, patch: Size
+    probes: Floats, owners: Ints, images: Floats, subjects: Floats, patch: Size
 ) -> tuple[Floats, Floats]:
-    """Each image's cosine with the probe, with each patch at its best shift; the cells counted."""
-    _, height, width = probe.shape
-    cells, shifted = _patches(Size(width, height), patch)
-    padded = np.zeros((height + 2 * _REACH, width + 2 * _REACH, HARMONICS), np.float32)
-    padded[_REACH:-_REACH, _REACH:-_REACH] = probe.transpose(1, 2, 0)
-    padded = padded.reshape(-1, HARMONICS)
-    # Each of these is (images or shifts, patches, values).
-    masks = subjects.reshape(len(images), -1).take(cells, axis=1)
-    tiles = np.stack([*(images * subjects[:, None]).swapaxes(0, 1)], axis=-1)
-    tiles = tiles.reshape(len(images), -1, HARMONICS).take(cells, axis=1)
-    windows = padded.take(shifted, axis=0).reshape(*shifted.shape[:2], -1)
-    products = tiles.reshape(*masks.shape[:2], -1).swapaxes(0, 1) @ windows.mT
-    energies = masks.swapaxes(0, 1) @ (np.square(padded) @ _ONES).take(shifted).mT
-    best = (products / np.sqrt(energies + 1e-20)).argmax(axis=2)[..., None]
-    product, energy = (np.take_along_axis(x, best, 2).sum((0, 2)) for x in (products, energies))
-    own = (np.square(tiles).reshape(-1, HARMONICS) @ _ONES).reshape(len(images), -1)
+    """Each image's cosine with its probe, with each patch at its best shift; the cells counted."""
+    height, width = images.shape[2:]
+    margins = [(0, 0), (0, 0), (_REACH, _REACH), (_REACH, _REACH)]
+    padded = np.pad(probes, margins).reshape(len(probes), HARMONICS, -1)
+    images, subjects = images.reshape(len(images), HARMONICS, -1), subjects.reshape(len(images), -1)
+    cells, shifted = _strips(Size(width, height), patch)
+    tiles, windows = (_Strips.room_for(each) for each in (cells, shifted))
+    sums, own = np.zeros((len(images), 2)), np.empty((len(images), cells.size), np.float32)
+    _shift_patches(padded, owners, images, subjects, patch, tiles, windows, sums, own)
     total = own.sum(axis=1) + 1e-20
     # A cell that is blank, as paper is, is no evidence.
     usual = np.vecdot(own, own) / total
     counted = np.count_nonzero(own > 0.02 * usual[:, None], axis=1) * (height * width / cells.size)
-    return product / np.sqrt(energy * total + 1e-20), counted
+    return sums[:, 0] / np.sqrt(sums[:, 1] * total + 1e-20), counted
+
+
+def _energies(planes: Floats) -> Floats:
+    energies: Floats = np.einsum("nhyx,nhyx->nyx", planes, planes)
+    return energies
+
+
+class _Strips(NamedTuple):
+    """Planes cut into upright strips, a patch wide. Each patch, at any height, is then one run."""
+
+    # (strips, cells): where each cell is on the grid.
+    cells: Ints
+    # Each cell's harmonics side by side, and a weight for each cell.
+    values: Floats
+    weights: Floats
+
+    @classmethod
+    def room_for(cls, cells: Ints) -> "_Strips":
+        values = np.empty((len(cells), HARMONICS * cells.shape[1]), np.float32)
+        return cls(cells, values, np.empty(cells.shape, np.float32))
 
 
 @lru_cache(16)
-def _patches(grid: Size, patch: Size) -> tuple[Ints, Ints]:
-    """Each patch's cells on the grid, and (patches, shifts, cells) on the grid with a margin."""
+def _strips(grid: Size, patch: Size) -> tuple[Ints, Ints]:
+    """The cells of each strip; and on the grid with a margin, those of each shift across of it."""
     rows, columns = (
-        np.arange(length // side * side).reshape(-1, side) + length % side // 2
+        np.arange(length // side * side) + length % side // 2
         for length, side in zip(grid[::-1], patch[::-1], strict=True)
     )
+    strips = columns.reshape(-1, 1, patch.width)
+    cells = rows[:, None] * grid.width + strips
+    taller = np.arange(rows[0], rows[-1] + _SHIFTS)[:, None] * (grid.width + 2 * _REACH)
+    shifted = taller + strips[:, None] + np.arange(_SHIFTS)[:, None, None]
+    return cells.reshape(len(cells), -1), shifted.reshape(len(cells) * _SHIFTS, -1)
 
-    def numbered(width: int) -> Ints:
-        cells: Ints = rows[:, None, :, None] * width + columns[:, None]
-        return cells.reshape(-1, patch.pixels)
 
-    steps, wider = np.arange(2 * _REACH + 1), grid.width + 2 * _REACH
-    return numbered(grid.width), numbered(wider)[:, None] + (
-        steps[:, None] * wider + steps
-    ).reshape(-1, 1)
+@kernel
+def _shift_patches(
+    probes: Floats,
+    owners: Ints,
+    images: Floats,
+    masks: Floats,
+    patch: Size,
+    tiles: _Strips,
+    windows: _Strips,
+    sums: Floats,
+    energies: Floats,
+) -> None:
+    """Sum, over each image's patches at their best shifts, the product and the probe's energy.
+
+    It also gives the image's own energy in each cell.
+    """
+    strips, length = tiles.cells.shape
+    for at in range(len(images)):
+        if not at or owners[at] != owners[at - 1]:
+            _cut(probes[owners[at]], windows)
+        _cut(images[at], tiles)
+        for strip in range(strips):
+            # From here on, a tile's weights are its mask.
+            for place, cell in enumerate(tiles.cells[strip]):
+                mask = masks[at, cell]
+                energies[at, strip * length + place] = mask * tiles.weights[strip, place]
+                tiles.weights[strip, place] = mask
+                for harmonic in range(0 if mask else HARMONICS):
+                    tiles.values[strip, HARMONICS * place + harmonic] = 0
+            for row in range(length // (patch.width * patch.height)):
+                product, energy = _at_best_shift(tiles, windows, strip, row, patch)
+                sums[at, 0] += product
+                sums[at, 1] += energy
+
+
+@inner
+def _cut(planes: Floats, strips: _Strips) -> None:
+    """Fill the strips from flattened planes. A cell's weight is its energy."""
+    for strip in range(len(strips.cells)):
+        cells, values, weights = strips.cells[strip], strips.values[strip], strips.weights[strip]
+        for place in range(len(cells)):
+            cell, energy = np.uint32(cells[place]), np.float32(0)
+            for harmonic in range(HARMONICS):
+                value = values[HARMONICS * place + harmonic] = planes[harmonic, cell]
+                energy += value * value
+            weights[place] = energy
+
+
+@inner
+def _at_best_shift(
+    tiles: _Strips, windows: _Strips, strip: int, row: int, patch: Size
+) -> tuple[Any, Any]:
+    """One patch's product with the probe, and the probe's energy under it."""
+    first, last = row * patch.height * patch.width, (row + 1) * patch.height * patch.width
+    tile, mask = (
+        tiles.values[strip, HARMONICS * first : HARMONICS * last],
+        tiles.weights[strip, first:last],
+    )
+    best = best_product = best_energy = np.float32(-np.inf)
+    for window in range(strip * _SHIFTS, (strip + 1) * _SHIFTS):
+        for down in range(_SHIFTS):
+            start = first + down * patch.width
+            product = dot(tile, windows.values[window, HARMONICS * start :])
+            energy = dot(mask, windows.weights[window, start:])
+            match = product / np.sqrt(energy + np.float32(1e-20))
+            if match > best:
+                best, best_product, best_energy = match, product, energy
+    return best_product, best_energy

@@ -29,6 +29,6 @@ def workers_at(scheduler: str | None) -> Workers:
         raise SrcliError("`scheduler` is empty", "is a shell variable unset?")
     if find_spec("distributed") is None:
         raise missing_extra("`scheduler`", "cluster")
-    from srcli.cluster import Cluster
+    from srcli.parallel.cluster import Cluster
 
     return Cluster(scheduler)

@@ -3,8 +3,9 @@
 import asyncio
 import threading
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Self
 
 from distributed import Client, KilledWorker, SchedulerPlugin, WorkerPlugin, get_worker
@@ -13,7 +14,7 @@ from distributed.comm import CommClosedError
 
 from srcli import __version__, parallel, reporting
 from srcli.errors import SrcliError
-from srcli.parallel import Item, Mapper, Result, Workers
+from srcli.parallel import Item, Result, Workers
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_BETWEEN_LOOKS = 3
@@ -26,6 +27,7 @@ class Cluster(Workers):
     def __init__(self, address: str) -> None:
         self._address = address
         self._name = f"srcli-{uuid.uuid4().hex}"
+        self._work: object = None
         self._told: set[str] = set()
 
     def __enter__(self) -> Self:
@@ -41,24 +43,24 @@ class Cluster(Workers):
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def mapper(self, work: Callable[[Item], Result]) -> Mapper[Item, Result]:
-        # The scheduler gives a plugin to each worker once, those that join later too.
+    def start(self, work: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+        """`work` stays on the workers, and may keep state there, until another replaces it."""
         with self._blamed():
-            self._client.register_plugin(_Resident(work), self._name)
-        return self._map
-
-    def _map(self, items: Iterable[Any]) -> Iterator[Any]:
-        futures = (self._client.submit(_run, self._name, _Parcel(i), pure=False) for i in items)
-        with self._blamed():
-            yield from map(self._result, parallel.ahead(futures, _TASKS_AHEAD * self.count))
+            if work != self._work:
+                # The scheduler gives a plugin to each worker once, those that join later too.
+                self._client.register_plugin(_Resident(work), self._name)
+                self._work = work
+            future = self._client.submit(_run, self._name, _Parcel(item), pure=False)
+        return partial(self._result, future)
 
     def _result(self, future: Any) -> Any:
-        while not future.done():
-            with suppress(TimeoutError):
-                future.exception(_SECONDS_BETWEEN_LOOKS)
-                break
-            self._count_workers()
-        result, notices = future.result()
+        with self._blamed():
+            while not future.done():
+                with suppress(TimeoutError):
+                    future.exception(_SECONDS_BETWEEN_LOOKS)
+                    break
+                self._count_workers()
+            result, notices = future.result()
         for message in notices:
             if message not in self._told:
                 reporting.notice(message)
@@ -70,6 +72,7 @@ class Cluster(Workers):
             reporting.notice(f"waiting for a worker to join {self._address}")
             self._client.wait_for_workers(1)
         self.count = max(len(self._client.nthreads()), 1)
+        self.tasks_ahead = _TASKS_AHEAD * self.count
 
     @contextmanager
     def _blamed(self) -> Iterator[None]:
