@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS := cluster,faces,heic,plot,sklearn,video
+EXTRAS := cluster,faces,heic,objects,plot,sklearn,video
 # The tests start many processes, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -38,7 +38,9 @@ oldest: | $(BIN)/python
 		--editable '.[$(EXTRAS)]' --group test
 	$(VENV)/oldest/bin/python -m pytest
 
+# OpenCV's builds overwrite each other, and only the contrib one has LBPH.
 bench: $(VENV)/.group-peers
+	$(BIN)/python -m pip install --quiet --force-reinstall --no-deps opencv-contrib-python-headless
 	$(BIN)/python -m benchmarks
 
 $(BIN)/python:

@@ -20,6 +20,7 @@ SUITES = (
     "commands.coding",
     "commands.corrupting",
     "faces.speed",
+    "objects.speed",
     "sparse.src",
     "sparse.estimator",
     "sparse.robust",

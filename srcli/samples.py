@@ -68,6 +68,9 @@ class Samples:
     covered = Column[Floats]()
     # (n,): the share of a face's embedding that any blurred face would have too.
     poorness = Column[Floats]()
+    # (n, bins) and (n, keypoints, length): an object's colours, and its keypoints' descriptors.
+    palette = Column[Floats]()
+    keypoints = Column[NDArray[np.uint8]]()
     # (n, 48, 48): the whole photograph of a face that is being enrolled. It is never stored.
     photograph = Column[Images]()
     # (n, dimension): added by a feature space, for a classifier.
@@ -143,8 +146,9 @@ class Samples:
 
     def blank(self) -> Flags:
         """Which samples show nothing: a frame of one value, or a vector of zeros."""
-        if self.has("vector"):
-            return ~np.asarray(self.vector.any(axis=1))
+        if not self.has("grey"):
+            rows = self.vector if self.has("vector") else self.embedding
+            return ~np.asarray(rows.any(axis=1))
         return np.asarray(np.ptp(self.grey, axis=(1, 2)) == 0)
 
     def picture(self, index: int) -> NDArray[Any]:

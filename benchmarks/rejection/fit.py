@@ -36,7 +36,7 @@ from srcli.samples import Samples
 _PLAIN = {
     "crops": {
         **{"usual_cohort": 0.3, "lead_weight": 1.2, "few_identities": 3},
-        **{"colour_weight": 1, "framing_share": 0.4},
+        **{"colour_weight": 1},
         **{"prior_start": 0.2, "prior_excess": 0.2, "start_weight": 10, "excess_weight": 20},
     },
     "faces": {

@@ -56,7 +56,7 @@ def features(
     """Fit and store features; with --method, its calibration too.
 
     What a gallery does not store is computed again by every call that needs it. Naming
-    embedding embeds a gallery of faces again, with the current models.
+    embedding embeds a gallery of faces or objects again, with the current models.
 
     \b
     Example:

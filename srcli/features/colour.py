@@ -32,6 +32,9 @@ _TRIED_IDENTITIES, _TRIED_IMAGES = 32, 8
 _KEPT_PALETTES = 1024
 # Enough to part two identities that differ in nothing else.
 _LEAST_TRUST = 0.05
+# A plain histogram has eight levels a channel. Its weights fall off by this share of half a side.
+PALETTE_BINS, _MIDDLE = 512, 0.7
+_EXPOSURES = np.geomspace(0.8, 1.25, 9, dtype=np.float32)
 
 
 class _Palette(NamedTuple):
@@ -73,6 +76,29 @@ def histograms(pixels: Floats) -> Floats:
         np.add.at(counts, places.ravel() + (i * _BINS[1] + j) * _BINS[2] + k, share.ravel())
     rows: Floats = np.sqrt(counts.reshape(len(pixels), _BINS.prod()) / pixels.shape[2])
     return rows
+
+
+def palette(picture: NDArray[np.uint8]) -> Floats:
+    """The roots of an RGB picture's histogram, as a unit row. Its middle counts most."""
+    some = picture[::4, ::4]
+    down, across = (np.exp(-((np.linspace(-1, 1, n) / _MIDDLE) ** 2) / 2) for n in some.shape[:2])
+    # At one exposure alone, a plain colour would jump from bin to bin.
+    exposed = np.minimum(np.multiply.outer(_EXPOSURES, some), 255).astype(np.uint8)
+    weights = np.tile(np.outer(down, across).ravel(), len(exposed))
+    counts = np.bincount(_bins(exposed), weights, PALETTE_BINS)
+    row: Floats = np.sqrt(counts / counts.sum(), dtype=np.float32)
+    return row
+
+
+def is_grey(palettes: Floats) -> Flags:
+    """Whether each `palette` has nothing but shades of grey."""
+    shades = _bins(np.arange(256, dtype=np.uint8).repeat(3))
+    return np.asarray(~np.delete(palettes, shades, axis=1).any(axis=1))
+
+
+def _bins(pixels: NDArray[np.uint8]) -> Ints:
+    bins: Ints = (pixels >> 5).reshape(-1, 3) @ np.array([64, 8, 1])
+    return bins
 
 
 class Palettes:
@@ -141,10 +167,10 @@ class Palettes:
 
 
 def _rough_histogram(pictures: NDArray[np.uint8]) -> Floats:
-    """One unit row for all the pictures, from eight levels a channel."""
+    """One unit row for all the pictures."""
     step = max(min(pictures.shape[1:3]) // _SIDE, 1)
-    bins = (pictures[:, ::step, ::step] >> 5).reshape(-1, 3) @ np.array([64, 8, 1])
-    row: Floats = np.sqrt(np.bincount(bins, minlength=512) / len(bins), dtype=np.float32)
+    bins = _bins(pictures[:, ::step, ::step])
+    row: Floats = np.sqrt(np.bincount(bins, minlength=PALETTE_BINS) / len(bins), dtype=np.float32)
     return row
 
 

@@ -35,6 +35,9 @@ _HEADINGS = "headings"
 # File names may hold bytes that are not UTF-8; these pass through unchanged.
 _UNDECODABLE = "surrogateescape"
 
+# Gives those arrays of a kind that are not to be read.
+Unused = Callable[[Kind], Sequence[str]]
+
 
 def encode(contents: Contents) -> memoryview:
     """The file's bytes. They are made in memory, since HDF5 does not recover from a full disk."""
@@ -63,11 +66,11 @@ def encode(contents: Contents) -> memoryview:
 
 
 @contextmanager
-def open_gallery(path: Path) -> Iterator[Contents]:
+def open_gallery(path: Path, unused: Unused = lambda _: ()) -> Iterator[Contents]:
     """The contents, whose fitted arrays are read when first used, which must be in the block."""
     with _open(path) as file:
         with _refusing_damage(path):
-            contents = _contents(path, file, _read_array)
+            contents = _contents(path, file, _read_array, unused)
             _check_values(contents.samples)
         yield contents
 
@@ -155,7 +158,9 @@ def _check_storage(dataset: h5py.Dataset, file_size: int) -> None:
         raise ValueError(f"{dataset.name} is not a plain, whole array")
 
 
-def _contents(path: Path, file: h5py.File, read: Callable[[h5py.Dataset], Any]) -> Contents:
+def _contents(
+    path: Path, file: h5py.File, read: Callable[[h5py.Dataset], Any], unused: Unused = lambda _: ()
+) -> Contents:
     version, crop = int(file.attrs["format_version"]), Crop(*file.attrs["crop"].tolist())
     if not (0 <= crop.left < crop.right <= 1 and 0 <= crop.top < crop.bottom <= 1):
         raise ValueError("its crop is no region of a picture")
@@ -168,7 +173,7 @@ def _contents(path: Path, file: h5py.File, read: Callable[[h5py.Dataset], Any]) 
     headings = _read_texts(file[_HEADINGS]) if _HEADINGS in file else None
     if headings and len(headings) != datasets["vector"].shape[1]:
         raise ValueError(f"/{_HEADINGS} does not have one for each value")
-    arrays = {name: read(dataset) for name, dataset in datasets.items()}
+    arrays = {name: read(each) for name, each in datasets.items() if name not in unused(kind)}
     embedder = _embedder(settings["embedder"]) if "embedding" in arrays else None
     return Contents(
         Samples(arrays, labels, sources, kind.name, embedder, headings),

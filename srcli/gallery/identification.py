@@ -169,7 +169,7 @@ def explanations(
     snapshots: list[Snapshot] = []
     for sources in groups:
         if not snapshots or snapshots[0].version != storage.version():
-            snapshots = [_ready(storage, request, method) for method in request.methods]
+            snapshots = [_ready(storage, request, method, whole=True) for method in request.methods]
             on_faces, explainers = kind_of(snapshots[0].contents.samples).located, []
             for _, _, recognizer in snapshots:
                 explainers.append(Explainer(recognizer, request.rejection, request.top, on_faces))
@@ -185,10 +185,10 @@ def _refuse_within(sources: Sequence[Any], **folders: Path | None) -> None:
             raise SrcliError(f"{folder}: lies in {path}", f"give `{option}` a place outside it")
 
 
-def _ready(storage: Storage, request: Request, method: str | None) -> Snapshot:
+def _ready(storage: Storage, request: Request, method: str | None, whole: bool = False) -> Snapshot:
     """The gallery, fitted and calibrated before any probe is read: either may be refused."""
     matching = request.matching
-    snapshot = storage.snapshot(request.reading, method, matching.features, matching.seed)
+    snapshot = storage.snapshot(request.reading, method, matching.features, matching.seed, whole)
     if request.rejection.rate is not None:
         snapshot.recognizer.calibrate()
     return snapshot

@@ -14,12 +14,13 @@ from srcli import reporting
 from srcli.errors import SrcliError
 from srcli.gallery import edit, fitting
 from srcli.gallery.contents import Contents
-from srcli.gallery.format import encode, not_a_gallery, open_gallery, read_gallery
+from srcli.gallery.format import Unused, encode, not_a_gallery, open_gallery, read_gallery
 from srcli.io.array_files import is_data_file
 from srcli.io.files import StartingFolder
 from srcli.io.options import ReadOptions
 from srcli.io.writing import copy_access, new_file, temporary
 from srcli.kinds import kind_of
+from srcli.kinds.base import Kind
 from srcli.recognizer import Recognizer
 
 _SECONDS_BEFORE_NOTICE = 2
@@ -71,9 +72,9 @@ class Storage:
         return self._edits, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
     @contextmanager
-    def open(self, reading: ReadOptions) -> Iterator[Contents]:
+    def open(self, reading: ReadOptions, unused: Unused = lambda _: ()) -> Iterator[Contents]:
         if self.file:
-            with open_gallery(self.file) as contents:
+            with open_gallery(self.file, unused) as contents:
                 yield contents
             return
         with self._lock:
@@ -89,9 +90,16 @@ class Storage:
         return contents
 
     def snapshot(
-        self, reading: ReadOptions, method: str | None, features: str | None, seed: int
+        self, reading: ReadOptions, method: str | None, features: str | None, seed: int, whole: bool
     ) -> Snapshot:
-        """The gallery as it is now. The last one serves again if nothing has changed."""
+        """The gallery as it is now. The last one serves again if nothing has changed.
+
+        Unless it is wanted `whole`, it may lack arrays that the method does not use.
+        """
+
+        def unused(kind: Kind) -> tuple[str, ...]:
+            return () if whole else kind.unused(kind.recipe(method, features, seed))
+
         with self._lock:
             version = self.version()
             key = (
@@ -99,11 +107,12 @@ class Storage:
                 method,
                 features,
                 seed,
+                whole,
                 None if self.file or not self.path else repr(reading),
             )
             if not (self._last and self._last[0] == key):
                 self._last = None  # Two need not fit in memory together.
-                with self.open(reading) as stored:
+                with self.open(reading, unused) as stored:
                     contents = edit.upgraded(self.filled(stored), reading)
                     recipe = kind_of(contents.samples).recipe(method, features, seed)
                     recognizer = fitting.recognizer_for(contents, recipe).fit()

@@ -128,7 +128,6 @@ def _code(signals: Views, views: Views, atoms: Ints) -> Floats:
 
 
 def _shares(grams: Floats, cosines: Floats, ridges: Floats) -> Floats:
-    grams = grams + ridges[:, None, None] * np.eye(grams.shape[1])
-    codes = solve_ridge_nonnegative(grams, cosines, 0).codes
+    codes = solve_ridge_nonnegative(grams, cosines, ridges).codes
     shares: Floats = codes / codes.sum(axis=1, keepdims=True).clip(1e-30)
     return shares

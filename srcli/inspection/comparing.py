@@ -3,7 +3,7 @@
 `info --check` finds mislabelled images in this way, and `enroll` folders that are no labels.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from srcli.arrays import Flags, Ints
 from srcli.classifiers.auto.crops import GradientVoting
 from srcli.features.colour import histograms, in_colour, thumbnails
-from srcli.features.embeddings import SAME_PERSON, STRANGER, is_poor
+from srcli.features.embeddings import is_poor
 from srcli.rejection import DEFAULT_FAR
 from srcli.samples import Samples
 
@@ -72,16 +72,18 @@ class CropComparer:
         return in_colour(self._pictures.select(ones)) & overlapping
 
 
-class FaceComparer:
-    """The embedder's threshold says how alike the faces of one person are."""
-
-    def __init__(self, faces: Samples) -> None:
-        self._faces = faces
+@dataclass
+class EmbeddingComparer:
+    samples: Samples
+    # The cosines that part the verdicts, as multiples of the embedder's threshold.
+    same: float
+    alike: float
+    different: float
 
     def __call__(self, tried: Ints, groups: Ints) -> Neighbours:
-        rows, threshold = self._faces.embedding, self._faces.threshold
+        rows, clear = self.samples.embedding, ~is_poor(self.samples)
         cosines = np.where(groups[tried, None] == groups, -1, rows[tried] @ rows.T)
-        nearest, best, clear = cosines.argmax(axis=1), cosines.max(axis=1), ~is_poor(self._faces)
+        nearest, best = cosines.argmax(axis=1), cosines.max(axis=1) / self.samples.threshold
         telling = clear[tried] & clear[nearest]
-        same, different = best >= SAME_PERSON * threshold, best < STRANGER * threshold
-        return Neighbours(nearest, telling & same, best >= threshold, telling & different)
+        same, different = telling & (best >= self.same), telling & (best < self.different)
+        return Neighbours(nearest, same, best >= self.alike, different)

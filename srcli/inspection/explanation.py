@@ -137,7 +137,7 @@ class Explainer:
             code = np.eye(1, len(closest), int(workings.distances.argmin()))[0]
         elif code is not None and self.recognizer.space.features.name == "embedding":
             # Pictures do not add up as their embeddings do. One identity's at least make a face.
-            code = code.clip(0) * closest
+            code = code.clip(0) * closest if self.on_faces else None
         if workings.recovered is not None:
             drawn = self._planes(workings.recovered)[0]
         elif code is not None:

@@ -87,7 +87,7 @@ def notice_uncropped(gallery: Samples, probes: Samples) -> None:
     if np.median((given @ known.T).max(axis=1)) < _UNFRAMED * min(usual, _USUAL_FRAMING):
         reporting.notice(
             "the probes are not framed as the gallery's crops are; crop them alike, or for whole "
-            "photographs of people enroll a new gallery with `faces`"
+            "photographs enroll a new gallery with `faces` or `objects`"
         )
 
 
@@ -110,7 +110,8 @@ def _notice_unrecognised_crops(gallery: Samples, auto: GradientVoting) -> None:
         reporting.notice(
             f"the gallery recognises only {known} of {len(tried)} of its own images from the rest, "
             "so it will reject most members; crop the images alike or add more of each identity, "
-            "or enroll photographs of people into a new gallery with `faces`"
+            "or enroll into a new gallery with `objects` for photographs of things, or `faces` for "
+            "people"
         )
 
 

@@ -27,7 +27,7 @@ class Sorter:
 
     def __init__(self, root: Path, known: Samples) -> None:
         _check_folder(root)
-        if not known.has("grey"):
+        if known.has("vector"):
             raise SrcliError("`into` copies pictures, and these are vectors", "leave it out")
         self._root, self._copies = root, Counter[Path]()
         self._taken, self._folders = {_REJECTED}, dict[str | None, str]({None: _REJECTED})

@@ -96,7 +96,7 @@ def dimensions(array: NDArray[Any]) -> str:
 
 def _wants_pictures(options: ReadOptions) -> bool:
     given = (options.image_shape, options.pixel_order, options.size, options.crop)
-    return any(given) or options.faces
+    return any(given) or options.faces or options.objects
 
 
 def _is_channels_first(array: NDArray[Any], options: ReadOptions) -> bool:

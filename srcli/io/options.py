@@ -44,6 +44,9 @@ class ReadOptions:
     faces: bool = option(
         "Find, align and embed the faces in photographs.", False, section=_PICTURES
     )
+    objects: bool = option(
+        "Describe whole photographs of things with a pretrained network.", False, section=_PICTURES
+    )
     models: Path | None = option(
         "A folder of networks with a models.toml. Default: $SRCLI_MODELS, or download them once.",
         metavar="FOLDER",
@@ -171,7 +174,7 @@ class ReadOptions:
         return self.label is None and self.label_pattern is None and self.labels is None
 
 
-_OF_ONE_SAMPLE = "faces", "models", "size", "crop", "grey", "vectors", "channels"
+_OF_ONE_SAMPLE = "faces", "objects", "models", "size", "crop", "grey", "vectors", "channels"
 _OF_MANY = "exclude", "image_shape", "pixel_order", "variables", "sample_axis"
 # The options that bear on a single sample, and those that bear on samples without labels.
 SingleOptions = Annotated[ReadOptions, Only(*_OF_ONE_SAMPLE, "pick")]

@@ -23,9 +23,11 @@ class Shot(NamedTuple):
     # How many frames its file has.
     frames: int = 1
 
-    def photograph(self) -> Photograph:
-        content = self.content
-        return as_photograph(content) if isinstance(content, Picture) else read_photograph(content)
+    def photograph(self, longest_side: int | None = None) -> Photograph:
+        """A JPEG may come reduced, to no less than `longest_side`."""
+        if isinstance(self.content, Picture):
+            return as_photograph(self.content)
+        return read_photograph(self.content, longest_side)
 
 
 def shots_in(parts: Iterable[ProbePart]) -> Iterator[Shot | Unread]:

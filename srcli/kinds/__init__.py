@@ -17,7 +17,7 @@ from srcli.kinds.base import Kind
 from srcli.samples import Samples
 
 # The module of each kind. Except for images, its name is also the option that asks for it.
-_MODULES = {"images": "crops", "faces": "faces", "vectors": "vectors"}
+_MODULES = {"images": "crops", "faces": "faces", "objects": "objects", "vectors": "vectors"}
 _PROBLEMS_TO_NAME = 5
 
 
@@ -60,7 +60,7 @@ def load_labelled(
     options = replace(options, enrolled=frozenset(enrolled.names if enrolled else ()))
     kind = asked_for(options)
     if options.models and not kind:
-        raise SrcliError("`models` are for photographs", "add `faces`")
+        raise SrcliError("`models` are for photographs", "add `faces` or `objects`")
     if options.pick and not (kind and kind.located):
         raise SrcliError("`pick` chooses among the faces of a photograph", "add `faces`")
     parts = labelled_parts(sources, options)

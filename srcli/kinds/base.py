@@ -15,7 +15,7 @@ from srcli.features import features_from, parse_features
 from srcli.io.options import ReadOptions
 from srcli.io.sources import Part, ProbePart, Unread
 from srcli.recognizer import Recipe, Recognizer
-from srcli.samples import Samples
+from srcli.samples import Embedder, Samples
 from srcli.specs import Spec, written_options
 
 if TYPE_CHECKING:
@@ -80,6 +80,10 @@ class Kind(ABC):
         return replace(
             given, size=samples.size, embedder=samples.embedder, coloured=samples.has("colour")
         )
+
+    def unused(self, recipe: Recipe) -> tuple[str, ...]:
+        """The stored arrays that need not be read to identify by this recipe."""
+        return ()
 
     def for_gallery(self, samples: Samples, options: ReadOptions) -> Samples:
         """Labelled samples with every array that is `stored`."""
@@ -166,6 +170,17 @@ class Kind(ABC):
         return SrcliError(
             f"the gallery {fact}, which was fixed when it was created",
             f"leave out `{option}`, or enroll into a new file",
+        )
+
+
+def check_embedder(enrolled: Embedder | None, found: Embedder) -> None:
+    """The embeddings of two networks cannot be compared."""
+    if enrolled and enrolled.fingerprint != found.fingerprint:
+        raise SrcliError(
+            f"the gallery was embedded by {enrolled.name}, which differs from this {found.name} in "
+            "its weights or settings",
+            "give its folder as `models`, or embed the gallery again with: srcli features GALLERY "
+            "embedding",
         )
 
 

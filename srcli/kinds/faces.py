@@ -15,12 +15,12 @@ from srcli import reporting
 from srcli.arrays import Floats, Images, Ints, unit_rows
 from srcli.classifiers.auto.faces import WhitenedEmbeddings
 from srcli.errors import SrcliError, UnreadableError
-from srcli.features.embeddings import SAME_PERSON, quality
+from srcli.features.embeddings import SAME_PERSON, STRANGER, quality
 from srcli.io.images import Photograph
 from srcli.io.options import ReadOptions
 from srcli.io.photographs import Shot, frames_of, shots_in
 from srcli.io.sources import Part, ProbePart, Unread
-from srcli.kinds.base import COLOUR, EMBEDDING, GREY, Kind, Labelled, Stored
+from srcli.kinds.base import COLOUR, EMBEDDING, GREY, Kind, Labelled, Stored, check_embedder
 from srcli.parallel import in_batches, ordered_map
 from srcli.recognizer import Recognizer
 from srcli.samples import Embedder, Samples
@@ -155,9 +155,9 @@ class Faces(Kind):
         return without_misfiled_faces(samples, enrolled, skip)
 
     def comparer(self, samples: Samples) -> "Comparer":
-        from srcli.inspection.comparing import FaceComparer
+        from srcli.inspection.comparing import EmbeddingComparer
 
-        return FaceComparer(samples)
+        return EmbeddingComparer(samples, SAME_PERSON, 1, STRANGER)
 
     def suspects(self, samples: Samples) -> Iterable["Suspect"]:
         from srcli.inspection.audit import among_faces
@@ -189,13 +189,7 @@ def models_for(options: ReadOptions) -> Models:
     if options.size not in (None, _FACE):
         raise SrcliError(f"`faces` keeps aligned faces of {_FACE}", "leave out `size`")
     models = Models.find(options.models)
-    if options.embedder and options.embedder.fingerprint != models.fingerprint:
-        raise SrcliError(
-            f"the gallery was embedded by {options.embedder.name}, which differs from this "
-            f"{models.embedder.file.name} in its weights or settings",
-            "give its folder as `models`, or embed the gallery again with: srcli features GALLERY "
-            "embedding",
-        )
+    check_embedder(options.embedder, _embedder(models))
     # A fault in a network must not be blamed on a photograph.
     models.check()
     return models

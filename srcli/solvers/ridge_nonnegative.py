@@ -16,15 +16,22 @@ _MOST_ROUNDS = 500
 _LEAST_PIVOT = 1e-12
 
 
-def solve_ridge_nonnegative(grams: Floats, correlations: Floats, ridge: float) -> Solution:
+def solve_ridge_nonnegative(grams: Floats, correlations: Floats, ridge: Floats | float) -> Solution:
     """min |y - Ax|^2 + ridge |x|^2 subject to x >= 0, from each problem's A'A and A'y."""
     count, size = correlations.shape
-    hessians = np.add(grams, ridge * np.eye(size), dtype=np.float64, order="C")
+    hessians = np.add(grams, np.multiply.outer(ridge, np.eye(size)), dtype=np.float64, order="C")
     correlations = np.ascontiguousarray(correlations, np.float64)
     codes, gap = np.zeros((count, size)), np.zeros(count)
     factor, places = np.empty((size + 1, size)), np.empty(size, np.intp)
     _pivot(hessians, correlations, correlations > 0, factor, places, codes, gap)
     return Solution(np.maximum(codes, 0), gap, gap <= TOLERANCE)
+
+
+def class_gains(grams: Floats, cosines: Floats, codes: Floats, classes: Ints) -> Floats:
+    """Each atom's part in |y|^2 - |y - A x_c|^2, which is what its class c explains in SRC."""
+    within_class = grams * (classes[:, :, None] == classes[:, None])
+    gains: Floats = codes * (2 * cosines - (within_class @ codes[..., None])[..., 0])
+    return np.maximum(gains, 0)
 
 
 @kernel

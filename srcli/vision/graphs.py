@@ -37,6 +37,13 @@ def embedder(path: Path) -> onnx.ModelProto:
     return model
 
 
+def transformer(path: Path) -> onnx.ModelProto:
+    """A file of DINOv2's weights has no graph."""
+    from srcli.vision.transformer import dinov2
+
+    return dinov2(path)
+
+
 def _loaded(path: Path) -> onnx.ModelProto:
     """A weight that is listed among the inputs may be overridden, and so could not be folded."""
     model = onnx.load_model_from_string(path.read_bytes())

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.util import find_spec
@@ -40,11 +41,21 @@ class Network:
     def sha256(self) -> str:
         return self.file.sha256 if isinstance(self.file, HubFile) else sha256_of(self.file)
 
+    def load(self) -> Any:
+        """Its session of ONNX Runtime."""
+        with self._blamed(), _loading:
+            return self._session
+
     def run(self, values: Floats, outputs: Sequence[str] | None = None) -> list[Floats]:
-        try:
-            with _loading:
-                session = self._session
+        session = self.load()
+        with self._blamed():
             results: list[Floats] = session.run(outputs, {session.get_inputs()[0].name: values})
+        return results
+
+    @contextmanager
+    def _blamed(self) -> Iterator[None]:
+        try:
+            yield
         except (SrcliError, MemoryError):
             raise
         # The errors of ONNX and its runtime share no narrower base.
@@ -53,7 +64,6 @@ class Network:
             raise SrcliError(
                 f"{self.file} does not run as {self.role}", f"check {MANIFEST} ({cause})"
             ) from None
-        return results
 
     @cached_property
     def _session(self) -> Any:

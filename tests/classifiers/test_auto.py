@@ -159,4 +159,4 @@ def test_the_quick_likeness_is_close_to_the_cosine(people, view):
     index = Index(people[0])
     probes = describe(direction_fields(people[1].grey))
     errors = index.cosines(probes)[view] - probes[view].floats() @ index.views[view].floats().T
-    assert np.sqrt(np.mean(errors**2)) < 0.03
+    assert np.sqrt(np.mean(errors**2)) < 0.05

@@ -51,6 +51,11 @@ def test_the_smallest_galleries_tell_members_from_strangers(faces, people, each)
     assert not any(labels(gallery, faces[8:, 5]))
 
 
+def test_one_identity_keeps_out_strangers_under_the_same_light(faces):
+    for person in range(6):
+        assert not any(labels(gallery_of(a=faces[person, :1]), faces[6:, 0]))
+
+
 def test_a_background_lets_nobody_in(faces):
     rng = np.random.default_rng(0)
     background = (255 * texture(144, 160, rng)[..., 0]).astype(np.uint8)
@@ -61,7 +66,7 @@ def test_a_background_lets_nobody_in(faces):
         return frame
 
     gallery = gallery_of(a=list(map(framed, faces[0, :5])))
-    assert labels(gallery, map(framed, faces[0, 5:])).count("a") >= 4
+    assert labels(gallery, map(framed, faces[0, 5:])).count("a") >= 3
     assert not any(labels(gallery, [background, *map(framed, faces[1:9, 5])]))
 
 

@@ -94,6 +94,7 @@ def test_a_calibration_of_an_earlier_release_is_not_used(frozen, probe, name):
         *(("version-3.h5", name) for name in sorted(CALIBRATIONS)),
         ("version-3-faces.h5", "auto on embedding"),
         ("version-3-vectors.h5", "auto on vectors"),
+        ("version-3-objects.h5", "auto on embedding"),
     ],
 )
 def test_a_calibration_is_used_only_while_it_is_right(file, name):

@@ -154,7 +154,7 @@ class Index:
         return self._pixels[self.order[atoms]]
 
     def cosines(self, probes: Views) -> Cosines:
-        """Each probe's cosine with every atom, to about 0.03: whole rows take too long to read."""
+        """Each probe's cosine with every atom, to about 0.04: whole rows take too long to read."""
         _, shape, outline = probes.sketched()
         return Cosines(
             self._agreement(probes.detail),

@@ -64,8 +64,9 @@ class Scoring:
     # camera, and say little of how a stranger would fare. A stranger's usual cohort then stands in.
     comparable_cohort: float = 0.26
     usual_cohort: float = 0.29
-    # It is higher where pose and light are the same: at least this share of the framing.
-    framing_share: float = 0.4
+    # With no rival at all, it is at least this share of the framing: light can make strangers
+    # alike.
+    framing_share: float = 0.42
     lead_weight: float = 1.6
     # A stranger leads a few identities more easily: among so many, a lead counts half.
     few_identities: float = 2.4
@@ -74,12 +75,12 @@ class Scoring:
     most_foreign_lead: float = 0.26
     # Chance agreement grows with the root of the correlation area.
     area_weight: float = 0.5
-    colour_weight: float = 1.9
+    colour_weight: float = 2.1
 
-    prior_start: float = 0.193
-    prior_excess: float = 0.189
-    start_weight: float = 4.2
-    excess_weight: float = 11
+    prior_start: float = 0.183
+    prior_excess: float = 0.181
+    start_weight: float = 5.9
+    excess_weight: float = 18
 
     @property
     def prior(self) -> Prior:
@@ -90,7 +91,8 @@ class Scoring:
         foreign = evidence.own_cohort < self.comparable_cohort
         # Colour may rule out rivals of the same shape, but must not make a probe seem damaged.
         in_colour = evidence.cohort * np.exp(-self.colour_weight * evidence.cohort_colour_distance)
-        usual = np.maximum(self.usual_cohort, self.framing_share * evidence.framing)
+        alone = evidence.identities == 1
+        usual = np.maximum(self.usual_cohort, alone * self.framing_share * evidence.framing)
         least = np.where(foreign, usual, evidence.cohort.clip(0.01, self.usual_cohort))
         cohort = np.maximum(in_colour, least)
         share = evidence.identities / (evidence.identities + self.few_identities)

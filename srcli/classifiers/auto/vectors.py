@@ -1,29 +1,76 @@
 """`auto` on the user's own vectors.
 
-Each of the closest classes codes the probe on its own few nearest atoms, with non-negative
-weights, and the residual is what that leaves. So a class is the cone of its neighbourhood: it
-fills the gaps between samples on a curved manifold, and averages the noise of scattered ones.
+The probe is coded twice, with non-negative weights, on the few nearest atoms of its closest
+classes.
+
+- Each class codes it alone, as the cone of its neighbourhood. That fills the gaps between samples
+  on a curved manifold, and averages the noise of scattered ones.
+- All code it together, as in SRC. Look-alikes then compete, and what they share counts for none.
+
+A class's residual is a weighted mean of the two. The score is the margin between cones, since a
+code gives even a stranger a clear leader.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from srcli.arrays import Flags, Floats, Ints, row_norms, unit_rows
 from srcli.classifiers.base import RowClassifier
-from srcli.matches import Matches, Workings
+from srcli.classifiers.dictionary import Dictionary
+from srcli.matches import Matches, Workings, margin
 from srcli.samples import Samples
-from srcli.solvers.ridge_nonnegative import solve_ridge_nonnegative
+from srcli.solvers.problem import Solution
+from srcli.solvers.ridge_nonnegative import class_gains, solve_ridge_nonnegative
 
 _ATOMS_A_CLASS = 8
-# As a share of the squared distance to the class, so that it suits tight and loose data alike.
-_RIDGE = 0.1
+# As shares of the squared distance to the nearest atom, so that they suit tight and loose data
+# alike.
+_CONE_RIDGE, _JOINT_RIDGE = 0.1, 0.3
+_JOINT_SHARE = 0.75
+
+
+class Coding(NamedTuple):
+    """Some probes, each on its own closest classes. Only the first few of those are coded."""
+
+    # (probes, classes), closest first: the class, and the residual of its cone.
+    classes: Ints
+    cones: Floats
+    # (probes, classes): how much of the probe's energy the class's part of the joint code explains.
+    explained: Floats
+    # (probes, coded, places): its atoms, nearest first and padded with -1, and their joint weights.
+    atoms: Ints
+    weights: Floats
+    converged: Flags
+
+    def residuals(self, more_support: Floats | float = 0) -> Floats:
+        """Each unit of `more_support` divides the energy that the joint code leaves by e."""
+        joint = np.sqrt(np.maximum(1 - self.explained, 0)) * np.exp(-more_support / 2)
+        residuals: Floats = _JOINT_SHARE * joint + (1 - _JOINT_SHARE) * self.cones
+        return residuals
+
+    def matches(self, residuals: Floats, scores: Floats, top: int) -> Matches:
+        """From a residual for each of `classes`, and each probe's score."""
+        places = Matches.ranked(residuals, top, converged=self.converged)
+        return replace(
+            places,
+            classes=np.take_along_axis(self.classes, places.classes, axis=1),
+            score=scores,
+            nonzeros=np.count_nonzero(self.weights, axis=(1, 2)),
+        )
+
+    def workings(self, atoms: int) -> Workings:
+        """The first probe's joint code, on a dictionary of so many atoms."""
+        code = np.zeros(atoms)
+        np.add.at(code, self.atoms[0], self.weights[0])
+        return Workings(code)
 
 
 @dataclass(unsafe_hash=True)
 class NearestCones(RowClassifier):
     # Four times the number of classes that code the probe.
-    shortlist: int = 32
+    shortlist: int = 48
 
     name = "auto"
     batch = 256
@@ -32,46 +79,53 @@ class NearestCones(RowClassifier):
         return 4 * len(gallery)
 
     def match_rows(self, probes: Floats, top: int) -> Matches:
-        return self._match(probes, top)[0]
+        coding = code_on_closest(self.dictionary_, probes, self.shortlist // 4, top)
+        # A leader whose cone is not the nearest has no margin.
+        residuals = coding.residuals()
+        agreed = residuals.argmin(axis=1) == coding.cones.argmin(axis=1)
+        return coding.matches(residuals, agreed * margin(coding.cones), top)
 
     def explain_row(self, probe: Floats, match: Matches) -> Workings:
-        _, atoms, weights = self._match(probe[None], 1)
-        code = np.zeros(len(self.dictionary_.atoms))
-        np.add.at(code, atoms[0], weights[0])
-        return Workings(code)
-
-    def _match(self, probes: Floats, top: int) -> tuple[Matches, Ints, Floats]:
-        """The matches, and the atoms and weights of each probe's code on its best class."""
-        dictionary, coded = self.dictionary_, self.shortlist // 4
-        classes, cosines = dictionary.closest_classes(probes, max(top, coded))
-        # The others keep the residual of their one nearest atom, which no coded class exceeds.
-        residuals = np.sqrt(1 - np.square(cosines.clip(0, 1), dtype=np.float64))
-        atoms = dictionary.nearest_members(probes, classes[:, :coded], _ATOMS_A_CLASS)
-        weights, left, converged = _cone_fit(dictionary.atoms, atoms, probes)
-        residuals[:, :coded] = np.minimum(left, residuals[:, :coded])
-        places = Matches.ranked(residuals, top, converged=converged)
-        best = np.arange(len(probes)), places.best
-        matches = replace(
-            places,
-            classes=np.take_along_axis(classes, places.classes, axis=1),
-            nonzeros=np.count_nonzero(weights[best], axis=1),
-        )
-        return matches, atoms[best], weights[best]
+        coding = code_on_closest(self.dictionary_, probe[None], self.shortlist // 4, 1)
+        return coding.workings(len(self.dictionary_.atoms))
 
 
-def _cone_fit(dictionary: Floats, atoms: Ints, probes: Floats) -> tuple[Floats, Floats, Flags]:
-    """Weights and residuals for (probes, classes, atoms), in which -1 marks an empty place."""
-    rows = (dictionary[atoms] * (atoms >= 0)[..., None]).astype(np.float64)
-    grams, cosines = rows @ rows.mT, np.vecdot(rows, probes[:, None, None])
-    ridge = _RIDGE * np.maximum(2 - 2 * cosines.max(axis=2), 0)
-    count = atoms.shape[2]
-    grams += ridge[..., None, None] * np.eye(count)
-    solution = solve_ridge_nonnegative(
-        grams.reshape(-1, count, count), cosines.reshape(-1, count), 1e-6
-    )
-    weights: Floats = solution.codes.reshape(atoms.shape)
+def code_on_closest(dictionary: Dictionary, probes: Floats, coded: int, top: int) -> Coding:
+    """Code unit rows on their `coded` closest classes, and list at least the `top` closest."""
+    classes, nearest = dictionary.closest_classes(probes, max(top, coded))
+    atoms = dictionary.nearest_members(probes, classes[:, :coded], _ATOMS_A_CLASS)
+    atoms = atoms[..., : (atoms >= 0).sum(axis=2).max()]
+    rows = (dictionary.atoms[atoms] * (atoms >= 0)[..., None]).astype(np.float64)
+    # The others keep the residual of their one nearest atom, which no coded class exceeds.
+    cones = np.sqrt(1 - np.square(nearest.clip(0, 1), dtype=np.float64))
+    alone, converged = _cone_residuals(rows, probes)
+    cones[:, :coded] = np.minimum(alone, cones[:, :coded])
+    explained = np.zeros(classes.shape)
+    weights, explained[:, :coded], jointly = _joint_code(rows, probes)
+    return Coding(classes, cones, explained, atoms, weights, converged & jointly)
+
+
+def _cone_residuals(rows: Floats, probes: Floats) -> tuple[Floats, Flags]:
+    """For `rows` of (probes, classes, atoms, length)."""
+    flat, own = rows.reshape(-1, *rows.shape[2:]), probes.repeat(rows.shape[1], axis=0)
+    _, _, (weights, _, converged) = _solve(flat, own, _CONE_RIDGE)
     # The ridge chooses the mixture, and must not shorten it.
-    mixtures = unit_rows((weights[..., None, :] @ rows)[..., 0, :])
-    along = np.vecdot(mixtures, probes[:, None]).clip(0)
-    left = row_norms(probes[:, None] - along[..., None] * mixtures)
-    return weights, left, np.asarray(solution.converged.reshape(len(probes), -1).all(axis=1))
+    mixtures = unit_rows((weights[:, None] @ flat)[:, 0])
+    left = row_norms(own - np.vecdot(mixtures, own).clip(0)[:, None] * mixtures)
+    return left.reshape(rows.shape[:2]), np.asarray(converged.reshape(rows.shape[:2]).all(axis=1))
+
+
+def _joint_code(rows: Floats, probes: Floats) -> tuple[Floats, Floats, Flags]:
+    """The weights, and what each class explains."""
+    count, classes, places, length = rows.shape
+    grams, cosines, solution = _solve(rows.reshape(count, -1, length), probes, _JOINT_RIDGE)
+    gains = class_gains(grams, cosines, solution.codes, np.arange(classes).repeat(places)[None])
+    shape = rows.shape[:3]
+    return solution.codes.reshape(shape), gains.reshape(shape).sum(axis=2), solution.converged
+
+
+def _solve(rows: Floats, probes: Floats, ridge: float) -> tuple[Floats, Floats, Solution]:
+    """A'A, A'y and the code, for each probe on its own rows."""
+    grams, cosines = rows @ rows.mT, np.vecdot(rows, probes[:, None])
+    ridges = ridge * np.maximum(2 - 2 * cosines.max(axis=1), 0) + 1e-6
+    return grams, cosines, solve_ridge_nonnegative(grams, cosines, ridges)

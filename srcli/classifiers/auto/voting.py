@@ -7,7 +7,7 @@ import numpy as np
 
 from srcli.arrays import Floats, Ints
 from srcli.classifiers.auto.index import NOBODY, Index
-from srcli.solvers.ridge_nonnegative import solve_ridge_nonnegative
+from srcli.solvers.ridge_nonnegative import class_gains, solve_ridge_nonnegative
 
 _RIDGE = 0.1
 # A class's vote is share^3 * cosine^power: its share of what the code explains, and its best atom's
@@ -82,7 +82,7 @@ class Tally:
 
         explained, closest = np.zeros((2, len(atoms), len(self.index.counts)))
         where = np.arange(len(atoms))[:, None], classes
-        np.add.at(explained, where, _gains(grams, cosines, codes, classes))
+        np.add.at(explained, where, class_gains(grams, cosines, codes, classes))
         in_detail = np.repeat([view == "detail" for view in views], len(probes))
         chance = in_detail[:, None] * min(_CHANCE / self.index.views.detail.length**0.5, 0.9)
         np.maximum.at(closest, where, np.minimum((cosines - chance) / (1 - chance), 1))
@@ -103,10 +103,3 @@ def _weigh(votes: Floats, labels: Ints, penalties: Floats) -> None:
     weighed = votes[:, labels] * weights
     votes *= weights.min()
     votes[:, labels] = weighed
-
-
-def _gains(grams: Floats, cosines: Floats, codes: Floats, classes: Ints) -> Floats:
-    """Each atom's part in |y|^2 - |y - A x_c|^2, which is what its class c explains in SRC."""
-    within_class = grams * (classes[:, :, None] == classes[:, None])
-    gains: Floats = codes * (2 * cosines - (within_class @ codes[..., None])[..., 0])
-    return np.maximum(gains, 0)

@@ -1,0 +1,121 @@
+"""Galleries of objects, on a toy embedder."""
+
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from toy_objects import thing, write_model
+
+import srcli
+from srcli import Gallery, SrcliError
+
+JSON = "--format", "json"
+NAMES = "bolt", "cup", "key", "pen"
+
+
+@pytest.fixture(autouse=True)
+def things(cli, tmp_path, monkeypatch):
+    """things.h5 has kinds 0 to 3, and probes/ another shot of kinds 0 to 5."""
+    monkeypatch.setenv("SRCLI_MODELS", str(write_model(tmp_path / "models")))
+    monkeypatch.chdir(tmp_path)
+    for folder in "probes", *(f"things/{name}" for name in NAMES):
+        Path(folder).mkdir(parents=True)
+    for kind, shot in np.ndindex(4, 3):
+        iio.imwrite(f"things/{NAMES[kind]}/{shot}.png", thing(kind, shot))
+    for kind in range(6):
+        iio.imwrite(f"probes/{kind}.jpg", thing(kind, 9))
+    result = cli("enroll", "things.h5", "things", "--objects")
+    assert (result.status, result.stderr) == (0, "")
+
+
+def labels(result):
+    return [line["label"] for line in result.json]
+
+
+def test_members_are_named_and_strangers_rejected(cli):
+    assert labels(cli("identify", "things.h5", "probes", *JSON)) == [*NAMES, None, None]
+    assert cli("verify", "things.h5", "cup", "probes/1.jpg").status == 0
+    assert cli("verify", "things.h5", "cup", "probes/2.jpg").status == 1
+
+
+@pytest.mark.parametrize("method", ["nn", "src", "nsr", "src --features eigen:8", "tsr"])
+def test_the_papers_methods_run(cli, method):
+    result = cli(
+        "identify", "things.h5", "probes", "--no-reject", "--method", *method.split(), *JSON
+    )
+    assert labels(result)[:4] == list(NAMES)
+
+
+def test_two_pictures_are_compared():
+    assert srcli.compare("things/cup/0.png", "probes/1.jpg", objects=True)
+    assert not srcli.compare("things/cup/0.png", "probes/5.jpg", objects=True)
+    assert not srcli.compare("things/cup/0.png", "probes/1.jpg", objects=True, min_cosine=1)
+
+
+def test_pictures_are_grouped():
+    groups = [line.group for line in srcli.group(["things", "probes/5.jpg"], objects=True)]
+    assert groups == [*np.repeat([1, 2, 3, 4], 3), None]
+
+
+def test_an_explanation_lists_the_pictures_that_carry_the_code(cli):
+    [line] = cli("explain", "things.h5", "probes/2.jpg", *JSON).json
+    assert line["images"][0]["label"] == "key"
+    assert line["images"][0]["weight"] > 0.2
+    assert cli("explain", "things.h5", "probes/2.jpg").status == 0
+
+
+def test_damage_is_done_before_a_probe_is_described():
+    damage = ["none", "block:1:fill=black"]
+    clean, covered = srcli.evaluate("things.h5", split="per-class:2", corrupt=damage, repeats=1)
+    assert covered.accuracy < 0.5 < clean.accuracy
+
+
+def test_every_edit_keeps_it_working(cli):
+    assert cli("enroll", "things.h5", "probes/4.jpg", "--label", "nut").status == 0
+    assert cli("remove", "things.h5", "bolt", "key", "pen").status == 0
+    assert cli("rename", "things.h5", "cup", "mug").status == 0
+    answers = cli("identify", "things.h5", "probes", "--into", "sorted", *JSON)
+    assert labels(answers) == [None, "mug", None, None, "nut", None]
+    assert Path("sorted/mug/1.jpg").exists()
+    assert cli("info", "things.h5", "--check").status == 0
+
+
+def test_exported_pictures_enroll_with_the_same_ids(cli):
+    cli("export", "things.h5", "again")
+    again = Gallery("again", objects=True).samples()
+    assert sorted(again.ids) == sorted(Gallery("things.h5").samples().ids)
+
+
+def test_another_network_is_refused_until_the_gallery_is_embedded_again(cli, tmp_path):
+    other = "--models", write_model(tmp_path / "other", cell=14)
+    assert (
+        "srcli features GALLERY embedding" in cli("identify", "things.h5", "probes", *other).stderr
+    )
+    assert cli("features", "things.h5", "embedding", *other).status == 0
+    assert labels(cli("identify", "things.h5", "probes", *other, *JSON))[:4] == list(NAMES)
+
+
+def test_a_bad_file_and_a_blank_frame_are_nobody():
+    Path("broken.jpg").write_bytes(Path("probes/0.jpg").read_bytes()[:300])
+    broken, blank = Gallery("things.h5").identify(["broken.jpg", np.zeros((50, 50, 3), np.uint8)])
+    assert (bool(broken.error), blank.score) == (True, 0)
+    with pytest.raises(SrcliError, match="broken"):
+        Gallery("things.h5").enroll("broken.jpg", label="cup")
+
+
+def test_keypoints_part_things_that_differ_only_in_small_print():
+    def printed(text, shot):
+        picture = Image.fromarray(thing(0, shot)).resize((224, 224))
+        ImageDraw.Draw(picture).text((20 + 3 * shot, 80), text, "white", font_size=22)
+        return np.asarray(picture)
+
+    texts, gallery = ["Whole milk 3%", "Oat drink 1 l", "Sour cream 12"], Gallery(objects=True)
+    gallery.enroll([printed(text, 1) for text in texts], labels=texts)
+    answers = gallery.identify([printed(text, 9) for text in texts], no_reject=True)
+    assert [answer.label for answer in answers] == texts
+
+
+def test_crops_that_do_not_recognise_themselves_point_here(cli, draw_people):
+    assert "--objects" in cli("enroll", "crops.h5", draw_people(*NAMES, each=3)).stderr
