@@ -8,6 +8,7 @@ import argparse
 import os
 import pickle
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -62,7 +63,8 @@ def _ours(method: str) -> Method:
 
 
 def _logistic(gallery: Samples, probes: Samples) -> np.ndarray:
-    model = LogisticRegression(C=100, max_iter=1000).fit(gallery.embedding, gallery.classes)
+    with warnings.catch_warnings(action="ignore"):  # It warns of one sample a class.
+        model = LogisticRegression(C=100, max_iter=1000).fit(gallery.embedding, gallery.classes)
     return model.predict(probes.embedding)
 
 

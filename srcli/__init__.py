@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from srcli.gallery.comparison import compare
     from srcli.gallery.gallery import Gallery
     from srcli.gallery.groups import Grouped, group
+    from srcli.gallery.indexing import Indexed, index
     from srcli.io.copies import corrupt
 
 __version__ = "0.2.0"
@@ -22,6 +23,7 @@ __all__ = [
     "Evaluation",
     "Gallery",
     "Grouped",
+    "Indexed",
     "NotApplicableError",
     "Reproduction",
     "Result",
@@ -30,6 +32,7 @@ __all__ = [
     "corrupt",
     "evaluate",
     "group",
+    "index",
     "reproduce",
 ]
 
@@ -41,6 +44,8 @@ _MODULES = {
     "Gallery": "gallery.gallery",
     "Grouped": "gallery.groups",
     "group": "gallery.groups",
+    "Indexed": "gallery.indexing",
+    "index": "gallery.indexing",
     "compare": "gallery.comparison",
     "corrupt": "io.copies",
     "Reproduction": "evaluation.reproduce",

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from srcli.rejection import Rejection, accepted
 from srcli.samples import Samples
 
 DEFAULT_TOP = 5
+VISIT_FIELDS = "start", "end", "frames", "clock"
+Decision = Literal["accepted", "rejected"]
+Line = TypeVar("Line", bound=Any)
 
 
 class Ranked(NamedTuple):
@@ -47,6 +50,11 @@ class Answer:
     # A face's left, top, right and bottom in its upright photograph, and its second in a video.
     box: tuple[int, int, int, int] | None = None
     time: float | None = None
+    # A visit's first and last second, the frames that show it, and from a live source its start.
+    start: float | None = None
+    end: float | None = None
+    frames: int | None = None
+    clock: str | None = None
     # Whether the gallery is of faces, and whether the answer before this one is on the same file.
     on_faces: bool = field(default=False, repr=False)
     sequel: bool = field(default=False, repr=False)
@@ -63,6 +71,7 @@ class Answer:
         if self.claim is not None:
             names.append("claim")
         names += place_fields(self.on_faces, self.time)
+        names += [name for name in VISIT_FIELDS if getattr(self, name) is not None]
         if self.error is not None:
             return {name: getattr(self, name) for name in (*names, "error")}
         names += ["score", "threshold", "sci", "converged", "gap", "nonzeros"]
@@ -72,6 +81,16 @@ class Answer:
 
 class Answers(list[Answer]):
     """The answers of one call, in order. A photograph or video has one for each face."""
+
+    def __init__(self, answers: Iterable[Answer] = (), only: Decision | None = None) -> None:
+        answers = list(answers)
+        super().__init__(lines_that_are(only, answers))
+        self._unfiltered = None if only is None else Answers(answers)
+
+    @property
+    def unfiltered(self) -> "Answers":
+        """With those that `only` has left out."""
+        return self if self._unfiltered is None else self._unfiltered
 
     def by_file(self) -> list["Answers"]:
         """The answers on each file or array picture, in order."""
@@ -96,7 +115,20 @@ class Verification(Answers):
     """The answers of `verify`. True where the command exits with 0: every file was accepted."""
 
     def __bool__(self) -> bool:
-        return len(self) > 0 and all(map(any, self.by_file()))
+        return len(self.unfiltered) > 0 and all(map(any, self.unfiltered.by_file()))
+
+
+def lines_that_are(only: Decision | None, lines: Iterable[Line]) -> Iterator[Line]:
+    """Those with that decision, and errors. The first that is kept of each file is no `sequel`."""
+    if only is None:
+        yield from lines
+        return
+    any_of_file = False
+    for line in lines:
+        any_of_file &= line.sequel
+        if line.error is not None or (line.label is not None) == (only == "accepted"):
+            yield replace(line, sequel=any_of_file)
+            any_of_file = True
 
 
 def place_fields(on_faces: bool, time: float | None) -> list[str]:

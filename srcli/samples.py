@@ -147,9 +147,20 @@ class Samples:
     def blank(self) -> Flags:
         """Which samples show nothing: a frame of one value, or a vector of zeros."""
         if not self.has("grey"):
-            rows = self.vector if self.has("vector") else self.embedding
-            return ~np.asarray(rows.any(axis=1))
+            return ~np.asarray(self._numbers.any(axis=1))
         return np.asarray(np.ptp(self.grey, axis=(1, 2)) == 0)
+
+    @property
+    def _numbers(self) -> Floats:
+        """What stands for samples that have no pictures, or have been rid of them."""
+        return self.vector if self.has("vector") else self.embedding
+
+    def without_pictures(self) -> "Samples":
+        """Embedded samples in far less memory. A blank frame stays blank."""
+        embedding = self.embedding * ~self.blank()[:, None]
+        return self.keeping("palette", "box", "time", "prominence", "sequel").with_arrays(
+            embedding=embedding
+        )
 
     def picture(self, index: int) -> NDArray[Any]:
         """One picture as it is known: 8-bit RGB if it has any colour, else 16-bit grey."""
@@ -194,8 +205,8 @@ class Samples:
     @cached_property
     def digests(self) -> list[bytes]:
         """Equal exactly where the pictures, or the vectors, are."""
-        if self.has("vector"):
-            contents = (row.astype("<f8") for row in self.vector)
+        if not self.has("grey"):
+            contents = (row.astype("<f8") for row in self._numbers)
         else:
             pictures = map(self.picture, range(len(self)))
             contents = (np.ascontiguousarray(p, p.dtype.newbyteorder("<")) for p in pictures)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
-from srcli.answers import DEFAULT_TOP, Answer
+from srcli.answers import DEFAULT_TOP, VISIT_FIELDS, Answer
 from srcli.cli import console
 from srcli.cli.options import Format
 from srcli.cli.records import Field, Printer, Record, decimal, text
@@ -22,22 +22,37 @@ _CSV_NAMES = (
 )
 _BOX_NAMES = "left", "top", "right", "bottom"
 _BLANK = Styled("")
+_VISIT_COLUMNS = [
+    Field("Start", "start", "{:.1f}".format, width=7),
+    Field("End", "end", "{:.1f}".format, width=7),
+    Field("Frames", "frames"),
+]
 
 
 class AnswerPrinter:
     """Prints answers batch by batch. The first batch shows which columns there are."""
 
-    def __init__(self, output: Format, top: int | None, more_names: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        output: Format,
+        top: int | None,
+        more_names: Sequence[str] = (),
+        on_visits: bool = False,
+    ) -> None:
+        self._on_visits = on_visits
         self._output, self._top, self._more_names = output, top, more_names
         self._printer: Printer | None = None
         self._printed = 0
 
-    def write(self, answers: Sequence[Answer]) -> None:
+    def write(self, answers: Sequence[Answer], shown: Sequence[Answer] | None = None) -> None:
+        """Print the answers, or those of them that are to be `shown`."""
         report_errors(answers)
         self._printer = self._printer or self._printer_for(answers)
         self._printed += len(answers)
+        answers = answers if shown is None else shown
         if self._output is Format.TABLE:
-            lines = self._top or (DEFAULT_TOP if self._printed <= _FEW_PROBES else 1)
+            few = self._printed <= _FEW_PROBES and not self._on_visits
+            lines = self._top or (DEFAULT_TOP if few else 1)
             self._printer.write(row for answer in answers for row in _rows(answer, lines))
         else:
             self._printer.write(record_of(answer, self._output) for answer in answers)
@@ -50,6 +65,9 @@ class AnswerPrinter:
         fields += [text("Closest", "match"), decimal("Residual", "residual")]
         claim = [] if first.claim is None else ["claim"]
         names = ["probe", *claim, *_CSV_NAMES, *self._more_names, *place_names(first)]
+        if self._on_visits:
+            fields[1:2] = _VISIT_COLUMNS + [text("Clock", "clock")] * (first.clock is not None)
+            names += VISIT_FIELDS
         return Printer(self._output, fields, names)
 
 
@@ -91,9 +109,10 @@ def place_of(line: Line) -> str:
 def _rows(answer: Answer, lines: int) -> Iterator[Record]:
     """The answer's own row in a table, and one for each further rank."""
     blank = dict.fromkeys(
-        ("probe", "face", "decision", "score", "sci", "match", "residual"), _BLANK
+        ("probe", "face", "decision", "score", "sci", "match", "residual", *VISIT_FIELDS), _BLANK
     )
     row = blank | {"probe": answer.probe, "face": place_of(answer), "decision": _decision(answer)}
+    row |= {name: getattr(answer, name) for name in VISIT_FIELDS}
     if not answer.ranking:
         yield row
         return

@@ -10,11 +10,13 @@ from srcli.cli import options
 from srcli.cli.answers import place_names, probe_fields, record_of, report_errors
 from srcli.cli.console import Status, counted
 from srcli.cli.options import Format, all_paths
-from srcli.cli.records import Field, Printer, Record
+from srcli.cli.records import Field, Printer, Record, text
 from srcli.gallery import groups as grouping
+from srcli.gallery.options import MatchOptions
 from srcli.io.options import UnlabelledOptions
-from srcli.keywords import as_keywords
+from srcli.keywords import Only, as_keywords
 from srcli.parallel.options import Jobs
+from srcli.rejection import Rejection
 
 
 def group(
@@ -23,7 +25,7 @@ def group(
         Argument(
             metavar="IMAGES",
             parser=options.path,
-            help="Images, folders and array files; - reads paths from standard input.",
+            help="Images, folders, array files and indexes; - reads paths from standard input.",
         ),
     ],
     *,
@@ -38,6 +40,12 @@ def group(
     loners: Annotated[
         bool, Option("--loners", help="With --into, also copy the images that are in no group.")
     ] = False,
+    known: Annotated[
+        Path | None,
+        Option(metavar="GALLERY", parser=options.path, help="Name whom it knows; group the rest."),
+    ] = None,
+    matching: Annotated[MatchOptions, Only("only")],
+    rejection: Rejection,
     output: options.OutputFormat = Format.TABLE,
     reading: UnlabelledOptions,
     work: Jobs,
@@ -51,17 +59,21 @@ def group(
     Example:
       srcli group sample_data/gallery --into grouped
     """
+    keywords = as_keywords(matching, rejection, reading, work)
     found = grouping.group(
-        all_paths(images), groups=groups, into=into, loners=loners, **as_keywords(reading, work)
+        all_paths(images), groups=groups, into=into, loners=loners, known=known, **keywords
     )
     report_errors(found)
-    fields = [*probe_fields(found[0]), Field("Group", "group")]
-    printer = Printer(output, fields, ["probe", "group", "error", *place_names(found[0])])
-    printer.write(_record(each, output) for each in found)
+    first = found[0] if found else grouping.Grouped("")
+    labels = [text("Label", "label")] if known else []
+    fields = [*probe_fields(first), Field("Group", "group"), *labels]
+    names = ["probe", "group", "error", *place_names(first), *(field.name for field in labels)]
+    Printer(output, fields, names).write(_record(each, output) for each in found)
     if output is Format.TABLE:
         numbers = [each.group for each in found if each.group]
+        named = f"named {sum(each.label is not None for each in found):,} and " if known else ""
         reporting.notice(
-            f"put {len(numbers):,} of {counted(len(found), 'probe')} in "
+            f"{named}put {len(numbers):,} of {counted(len(found), 'probe')} in "
             f"{counted(max(numbers, default=0), 'group')}"
         )
     raise Exit(Status.ERROR if any(each.error for each in found) else Status.DONE)

@@ -1,21 +1,23 @@
 """`srcli identify` and `srcli verify`."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit
+from typer import Argument, Exit, Option
 
 from srcli import reporting
-from srcli.answers import Answer
+from srcli.answers import Answer, Answers, Decision
 from srcli.cli import console, options
 from srcli.cli.answers import AnswerPrinter
 from srcli.cli.console import Status, counted
 from srcli.cli.options import Format, waiting_paths
+from srcli.errors import SrcliError
 from srcli.gallery import comparison
 from srcli.gallery.gallery import Gallery
-from srcli.gallery.options import MatchOptions, RankOptions
+from srcli.gallery.options import MatchOptions, VerifyOptions
+from srcli.io.files import is_address
 from srcli.io.options import ReadOptions, SingleOptions
 from srcli.keywords import as_keywords
 from srcli.parallel.options import Jobs, WorkOptions
@@ -24,8 +26,18 @@ from srcli.rejection import Rejection
 
 def identify(
     path: options.GalleryOrFolder,
-    probes: options.ProbePaths,
+    probes: Annotated[
+        list[str],
+        Argument(
+            metavar="PROBES",
+            help="Images, folders and indexes; - reads paths from standard input. With --visits, "
+            "also a pipe, a camera device or a stream's address.",
+        ),
+    ],
     *,
+    visits: Annotated[
+        bool, Option("--visits", help="Follow each face through a video, and answer once a visit.")
+    ] = False,
     matching: MatchOptions,
     output: options.OutputFormat = Format.TABLE,
     rejection: Rejection,
@@ -43,7 +55,13 @@ def identify(
       find sample_data/probes -name '*.png' | srcli identify people.h5 - --format json
     """
     gallery = Gallery(path, **as_keywords(matching, rejection, reading, work))
-    status = _print_all(gallery.stream(waiting_paths(probes)), output, matching.top)
+    if visits and (matching.annotate or matching.into or work.scheduler):
+        raise SrcliError("`visits` takes no `annotate`, `into` or `scheduler`", "leave that out")
+    paths = [options.path(text) for text in probes]
+    batches = (
+        _visits(gallery, probes, matching.only) if visits else gallery.stream(waiting_paths(paths))
+    )
+    status = _print_all(batches, output, matching.top, visits)
     raise Exit(Status.DONE if status is Status.REJECTED else status)
 
 
@@ -52,7 +70,7 @@ def verify(
     claim: Annotated[str, Argument(metavar="LABEL", help="Whom the probes should show.")],
     probes: options.ProbePaths,
     *,
-    matching: RankOptions,
+    matching: VerifyOptions,
     output: options.OutputFormat = Format.TABLE,
     rejection: Rejection,
     reading: ReadOptions,
@@ -103,14 +121,26 @@ def compare(
     raise Exit(_status(answer))
 
 
-def _print_all(batches: Iterable[list[Answer]], output: Format, top: int | None) -> Status:
+def _visits(gallery: Gallery, probes: list[str], only: Decision | None) -> Iterator[Answers]:
+    """Only an argument is ever taken for an address, and never a line of a list."""
+    for text in probes:
+        paths = (path for waiting in waiting_paths([options.path(text)]) for path in waiting)
+        sources: Iterable[str | Path] = [text] if is_address(text) else paths
+        for source in sources:
+            yield from (Answers([answer], only) for answer in gallery.visits(source, only=None))
+
+
+def _print_all(
+    batches: Iterable[Answers], output: Format, top: int | None, visits: bool = False
+) -> Status:
     """Print each batch as it comes, and return the status of the worst answer."""
-    printer, thresholds = AnswerPrinter(output, top), set()
+    printer, thresholds = AnswerPrinter(output, top, on_visits=visits), set()
     tally: Counter[Status] = Counter()
     # That of the files before this one, and of this one so far.
     earlier = current = Status.DONE
-    for answers in batches:
-        printer.write(answers)
+    for shown in batches:
+        answers = shown.unfiltered
+        printer.write(answers, shown)
         for answer in answers:
             status = _status(answer)
             tally[status] += 1
@@ -121,7 +151,9 @@ def _print_all(batches: Iterable[list[Answer]], output: Format, top: int | None)
         thresholds |= {f"{each.threshold:.3f}" for each in answers if each.threshold is not None}
     if output is Format.TABLE and tally.total() > tally[Status.ERROR]:
         ends = " to ".join(sorted({min(thresholds), max(thresholds)})) if thresholds else ""
-        share = f"{tally[Status.DONE]:,} of {counted(tally.total(), 'probe')}"
+        share = (
+            f"{tally[Status.DONE]:,} of {counted(tally.total(), 'visit' if visits else 'probe')}"
+        )
         reporting.notice(f"accepted {share} ({f'threshold {ends}' if ends else 'no threshold'})")
     return max(earlier, current)
 

@@ -25,6 +25,7 @@ COMMANDS = {
     "compare": "identify",
     "explain": "explain",
     "group": "group",
+    "index": "index",
     "info": "info",
     "remove": "edit",
     "rename": "edit",

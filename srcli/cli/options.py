@@ -20,6 +20,7 @@ from srcli.classifiers import METHODS
 from srcli.cli import process
 from srcli.errors import SrcliError
 from srcli.features import FEATURES
+from srcli.io.files import without_password
 from srcli.specs import MOST_SEED
 
 
@@ -69,7 +70,7 @@ def path(text: str) -> Path:
     # Path("") is the current folder, and everything below it.
     if not text:
         raise BadParameter("the path is empty; is a shell variable unset?")
-    return Path(text)
+    return Path(without_password(text))
 
 
 GalleryFile = Annotated[
@@ -93,7 +94,7 @@ ProbePaths = Annotated[
     Argument(
         metavar="PROBES",
         parser=path,
-        help="Images and folders; - reads paths from standard input.",
+        help="Images, folders and indexes; - reads paths from standard input.",
     ),
 ]
 
@@ -107,7 +108,7 @@ STANDARD_INPUT = Path("-")
 
 def all_paths(arguments: Sequence[Path]) -> list[Path]:
     """Every path, once standard input has ended."""
-    paths = [path for waiting in waiting_paths(arguments) for path in waiting]
+    paths = [each for waiting in waiting_paths(arguments) for each in waiting]
     if arguments and not paths:
         raise SrcliError("standard input named no images")
     return paths
@@ -118,9 +119,9 @@ def waiting_paths(arguments: Sequence[Path]) -> Iterator[list[Path]]:
     for from_input, paths in groupby(arguments, lambda path: path == STANDARD_INPUT):
         if from_input:
             for lines in _waiting_lines(cast(io.BufferedReader, sys.stdin.buffer)):
-                yield [Path(os.fsdecode(name)) for name in map(_name_on, lines) if name]
+                yield [path(os.fsdecode(name)) for name in map(_name_on, lines) if name]
         else:
-            yield [match for path in paths for match in expanded(path)]
+            yield [match for each in paths for match in expanded(each)]
 
 
 def expanded(path: Path) -> list[Path]:

@@ -20,12 +20,12 @@ from numpy.typing import NDArray
 from srcli.errors import SrcliError
 from srcli.gallery.contents import FORMAT_VERSION, Contents, Fitted, Info, Settings
 from srcli.kinds import kind_named, kind_names, kind_of
-from srcli.kinds.base import Kind
+from srcli.kinds.base import Kind, Stored
 from srcli.samples import Embedder, Samples
 from srcli.vision.geometry import Crop
 
-FORMAT = b"srcli-gallery"
-_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+FORMAT, INDEX_FORMAT = b"srcli-gallery", b"srcli-index"
+SIGNATURE = b"\x89HDF\r\n\x1a\n"
 _NO_CROP = Crop(0.0, 0.0, 1.0, 1.0)
 _EMBEDDER_FORM = {"name": str, "fingerprint": str, "threshold": float}
 _FEATURES_FORM = {"name": str, "dimension": int, "seed": int}
@@ -47,30 +47,40 @@ def encode(contents: Contents) -> memoryview:
         "grey": contents.settings.grey,
         "embedder": samples.embedder and samples.embedder._asdict(),
     }
-    # 1.8 is the oldest HDF5 format whose own structures have checksums.
-    with h5py.File(buffer, "w", libver=("v108", "v108")) as file:
-        file.attrs["format"] = np.bytes_(FORMAT)
-        file.attrs["format_version"] = FORMAT_VERSION
+    with created(buffer, FORMAT) as file:
         file.attrs["crop"] = contents.settings.crop or _NO_CROP
         file.attrs["settings"] = np.bytes_(json.dumps(settings))
-        for array in kind_of(samples).stored:
-            if samples.has(array.name):
-                _write_array(file, f"images/{array.dataset}", samples.arrays[array.name])
+        write_arrays(file.create_group("images"), samples, kind_of(samples).stored)
         if samples.headings:
-            _write_texts(file, _HEADINGS, samples.headings)
+            write_texts(file, _HEADINGS, samples.headings)
         for name, texts in zip(_TEXTS, (samples.labels, samples.sources), strict=True):
-            _write_texts(file, name, texts)
+            write_texts(file, name, texts)
         _write_fitted(file.create_group("features"), contents.features)
         _write_fitted(file.create_group("calibrations"), contents.calibrations)
     return buffer.getbuffer()
 
 
 @contextmanager
+def created(stream: Any, format_name: bytes) -> Iterator[h5py.File]:
+    # 1.8 is the oldest HDF5 format whose own structures have checksums.
+    with h5py.File(stream, "w", libver=("v108", "v108")) as file:
+        file.attrs["format"] = np.bytes_(format_name)
+        file.attrs["format_version"] = FORMAT_VERSION
+        yield file
+
+
+def write_arrays(group: h5py.Group, samples: Samples, stored: Sequence[Stored]) -> None:
+    for array in stored:
+        if samples.has(array.name):
+            write_array(group, array.dataset, samples.arrays[array.name])
+
+
+@contextmanager
 def open_gallery(path: Path, unused: Unused = lambda _: ()) -> Iterator[Contents]:
     """The contents, whose fitted arrays are read when first used, which must be in the block."""
-    with _open(path) as file:
-        with _refusing_damage(path):
-            contents = _contents(path, file, _read_array, unused)
+    with opened(path) as file:
+        with refusing_damage(path):
+            contents = _contents(path, file, read_array, unused)
             _check_values(contents.samples)
         yield contents
 
@@ -87,7 +97,7 @@ def read_gallery(path: Path) -> Contents:
 
 def read_info(path: Path) -> Info:
     """What the gallery holds, from the shapes of its arrays alone."""
-    with _open(path) as file, _refusing_damage(path):
+    with opened(path) as file, refusing_damage(path):
         return _contents(path, file, lambda dataset: dataset).info()
 
 
@@ -96,7 +106,7 @@ def not_a_gallery(path: Path) -> SrcliError:
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[h5py.File]:
+def opened(path: Path, format_name: bytes = FORMAT) -> Iterator[h5py.File]:
     if not path.exists():
         raise SrcliError(
             f"{path}: no such gallery", "check the path, or create it with srcli enroll"
@@ -104,19 +114,20 @@ def _open(path: Path) -> Iterator[h5py.File]:
     if not path.is_file():
         raise not_a_gallery(path)
     with path.open("rb") as stream:
-        if stream.read(len(_HDF5_SIGNATURE)) != _HDF5_SIGNATURE:
-            raise not_a_gallery(path)
-        with _refusing_damage(path):
+        if stream.read(len(SIGNATURE)) != SIGNATURE:
+            not_an_index = SrcliError(f"{path}: not an index", "it comes first, as in photos.h5")
+            raise not_a_gallery(path) if format_name == FORMAT else not_an_index
+        with refusing_damage(path):
             file = h5py.File(stream, "r")
         with file:
-            with _refusing_damage(path):
-                _check_version(path, file)
+            with refusing_damage(path):
+                _check_version(path, file, format_name)
                 _check_self_contained(file, os.fstat(stream.fileno()).st_size)
             yield file
 
 
 @contextmanager
-def _refusing_damage(path: Path) -> Iterator[None]:
+def refusing_damage(path: Path) -> Iterator[None]:
     try:
         yield
     # h5py spreads HDF5's errors over all of these.
@@ -128,8 +139,15 @@ def _refusing_damage(path: Path) -> Iterator[None]:
         ) from error
 
 
-def _check_version(path: Path, file: h5py.File) -> None:
-    if "format" not in file.attrs or not np.array_equal(file.attrs["format"], FORMAT):
+def _check_version(path: Path, file: h5py.File, format_name: bytes) -> None:
+    found = file.attrs.get("format")
+    if not np.array_equal(found, format_name):
+        if np.array_equal(found, INDEX_FORMAT):
+            raise SrcliError(
+                f"{path}: an index, not a gallery", "it has no labels; give it as probes"
+            )
+        if np.array_equal(found, FORMAT):
+            raise SrcliError(f"{path}: a gallery, not an index", "name another file")
         raise SrcliError(f"{path}: another program's HDF5 file, not a gallery", "name another file")
     if (version := int(file.attrs["format_version"])) not in range(1, FORMAT_VERSION + 1):
         raise SrcliError(
@@ -166,15 +184,15 @@ def _contents(
         raise ValueError("its crop is no region of a picture")
     settings = _settings(file, version)
     kind = kind_named(settings["kind"])
-    labels, sources = (_read_texts(file[name]) for name in _TEXTS)
+    labels, sources = (read_texts(file[name]) for name in _TEXTS)
     if len(sources) != len(labels):
         raise ValueError("/images does not have a source for each label")
-    datasets = _datasets(file["images"], kind, len(labels))
-    headings = _read_texts(file[_HEADINGS]) if _HEADINGS in file else None
+    datasets = datasets_of(file["images"], kind.stored, len(labels))
+    headings = read_texts(file[_HEADINGS]) if _HEADINGS in file else None
     if headings and len(headings) != datasets["vector"].shape[1]:
         raise ValueError(f"/{_HEADINGS} does not have one for each value")
     arrays = {name: read(each) for name, each in datasets.items() if name not in unused(kind)}
-    embedder = _embedder(settings["embedder"]) if "embedding" in arrays else None
+    embedder = embedder_of(settings["embedder"]) if "embedding" in arrays else None
     return Contents(
         Samples(arrays, labels, sources, kind.name, embedder, headings),
         Settings(None if crop == _NO_CROP else crop, settings["grey"]),
@@ -194,23 +212,23 @@ def _settings(file: h5py.File, version: int) -> Any:
         settings["kind"] = "vectors" if "images/vectors" in file else "images"
         if "images/coincidence" in file:
             # Each face had the embedder's threshold. Where there is no face, any value serves.
-            [threshold, *_] = _read_array(file["images/coincidence"]).tolist() or [0.5]
+            [threshold, *_] = read_array(file["images/coincidence"]).tolist() or [0.5]
             settings["kind"], settings["embedder"]["threshold"] = "faces", round(threshold, 6)
     if not _has_form(settings, {"kind": str, "grey": bool}) or settings["kind"] not in kind_names():
         raise ValueError("its settings are of the wrong form")
     return settings
 
 
-def _embedder(settings: Any) -> Embedder:
+def embedder_of(settings: Any) -> Embedder:
     if not (_has_form(settings, _EMBEDDER_FORM) and 0 < settings["threshold"] < 1):
         raise ValueError("its settings are of the wrong form")
     return Embedder(**settings)
 
 
-def _datasets(group: h5py.Group, kind: Kind, count: int) -> dict[str, h5py.Dataset]:
-    """The data set of each array that the kind stores, once its type and shape are checked."""
+def datasets_of(group: h5py.Group, stored: Sequence[Stored], count: int) -> dict[str, h5py.Dataset]:
+    """The data set of each array, once its type and shape are checked."""
     datasets, lengths = {}, dict[str, int]()
-    for array in kind.stored:
+    for array in stored:
         if array.required or array.dataset in group:
             dataset = datasets[array.name] = group[array.dataset]
             # An axis with a name is as long as it was where that name first came.
@@ -248,7 +266,7 @@ def _write_fitted(parent: h5py.Group, stored: Mapping[str, Fitted]) -> None:
         group.attrs["image_count"] = fitted.image_count
         group.attrs["settings"] = np.bytes_(json.dumps(fitted.settings))
         for key, values in fitted.arrays.items():
-            _write_array(group, key, values)
+            write_array(group, key, values)
 
 
 def _read_fitted(path: Path, parent: h5py.Group, form: Mapping[str, Any]) -> dict[str, Fitted]:
@@ -262,18 +280,18 @@ def _read_fitted(path: Path, parent: h5py.Group, form: Mapping[str, Any]) -> dic
     return stored
 
 
-def _write_array(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
+def write_array(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
     values = np.asarray(values, order="C")
     group.create_dataset(name, data=values).attrs["crc32"] = np.uint32(_checksum(values))
 
 
-def _write_texts(group: h5py.Group, name: str, texts: Sequence[str]) -> None:
+def write_texts(group: h5py.Group, name: str, texts: Sequence[str]) -> None:
     """Strings of fixed length: HDF5 keeps the other kind in a heap that has no checksum."""
     encoded = np.array([text.encode(errors=_UNDECODABLE) for text in texts], dtype=np.bytes_)
-    _write_array(group, name, encoded.view(h5py.string_dtype("utf-8", encoded.itemsize)))
+    write_array(group, name, encoded.view(h5py.string_dtype("utf-8", encoded.itemsize)))
 
 
-def _read_array(dataset: h5py.Dataset) -> NDArray[Any]:
+def read_array(dataset: h5py.Dataset) -> NDArray[Any]:
     values = np.empty(dataset.shape, dataset.dtype)
     if values.size:
         dataset.read_direct(values)
@@ -282,9 +300,9 @@ def _read_array(dataset: h5py.Dataset) -> NDArray[Any]:
     return values
 
 
-def _read_texts(dataset: h5py.Dataset) -> tuple[str, ...]:
+def read_texts(dataset: h5py.Dataset) -> tuple[str, ...]:
     # One call decodes a million far quicker than a million calls do. No text holds a NUL.
-    joined = b"\0".join([*_read_array(dataset).tolist(), b""])
+    joined = b"\0".join([*read_array(dataset).tolist(), b""])
     return tuple(joined.decode(errors=_UNDECODABLE).split("\0")[:-1])
 
 
@@ -303,8 +321,8 @@ class _ArraysOnDisk(Mapping[str, NDArray[Any]]):
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._read:
             dataset = self._datasets[name]
-            with _refusing_damage(self._path):
-                self._read[name] = _read_array(dataset)
+            with refusing_damage(self._path):
+                self._read[name] = read_array(dataset)
         return self._read[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypeVar
 import numpy as np
 
 from srcli import parallel
-from srcli.answers import Answer, Answers, Verification
+from srcli.answers import Answer, Answers, Verification, lines_that_are
 from srcli.arrays import Flags
 from srcli.errors import SrcliError
 from srcli.features import parse_features
@@ -19,7 +19,7 @@ from srcli.gallery import edit, fitting
 from srcli.gallery.contents import FORMAT_VERSION, Contents, Info
 from srcli.gallery.format import not_a_gallery, read_info
 from srcli.gallery.identification import Identification, Request, explanations
-from srcli.gallery.options import MatchOptions, RankOptions, Seed
+from srcli.gallery.options import MatchOptions, RankOptions, Seed, VisitOptions
 from srcli.gallery.storage import Storage
 from srcli.io.files import PathLike, Sources, as_path, as_sources
 from srcli.io.formats import SUFFIXES
@@ -117,7 +117,7 @@ class Gallery:
             its `subject` and `by_file`. A probe that cannot be read gets an `error`.
         """
         batches = self._answers([probes], None, Request(matching, rejection, reading), work)
-        return Answers(chain.from_iterable(batches))
+        return Answers(chain.from_iterable(batches), matching.only)
 
     @_with_keywords
     def verify(
@@ -147,7 +147,7 @@ class Gallery:
         if claim is None:  # To `stream` that means anyone who is enrolled.
             raise SrcliError("the claim is None", "give the label that the probes should show")
         batches = self._answers([probes], claim, Request(matching, rejection, reading), work)
-        return Verification(chain.from_iterable(batches))
+        return Verification(chain.from_iterable(batches), matching.only)
 
     @_with_keywords
     def stream(
@@ -159,7 +159,7 @@ class Gallery:
         rejection: Rejection,
         reading: ReadOptions,
         work: WorkOptions,
-    ) -> Iterator[list[Answer]]:
+    ) -> Iterator[Answers]:
         """Identify or verify probes as they come, against the gallery as it is then.
 
         Parameters
@@ -174,7 +174,38 @@ class Gallery:
         list of Answer
             The next batch of answers.
         """
-        return self._answers(groups, claim, Request(matching, rejection, reading), work)
+        batches = self._answers(groups, claim, Request(matching, rejection, reading), work)
+        return (Answers(batch, matching.only) for batch in batches)
+
+    @_with_keywords
+    def visits(
+        self,
+        source: PathLike | bytes | Iterable[Any],
+        *,
+        matching: VisitOptions,
+        rejection: Rejection,
+        reading: Annotated[ReadOptions, Only("faces", "models", "crop", "rate", "channels")],
+        work: Jobs,
+    ) -> Iterator[Answer]:
+        """Follow each face through the frames, and decide once on its best frames together.
+
+        Parameters
+        ----------
+        source : path, address, bytes, or iterable
+            A video, a folder of them, a pipe, a camera device, or a stream's address as a string.
+            An iterable gives pictures at the `rate`, or pairs of a second and a picture.
+
+        Yields
+        ------
+        Answer
+            One for each visit, as soon as it ends, with `start`, `end` and `frames`.
+        """
+        from srcli.gallery.visiting import answers_on_visits
+
+        request = Request(replace(matching, into=None), rejection, reading)
+        identification = Identification(self._storage, request, None, parallel.Workers())
+        answers = parallel.each_using(work.jobs, answers_on_visits(identification, source))
+        return lines_that_are(matching.only, answers)
 
     @_with_keywords
     def explain(

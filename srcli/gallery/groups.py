@@ -1,22 +1,31 @@
 """`srcli.group`: read the samples, find their groups, and number those."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 
-from srcli import parallel
-from srcli.answers import face_places, place_fields
+from srcli import parallel, reporting
+from srcli.answers import Answer, Decision, face_places, lines_that_are, place_fields
 from srcli.arrays import Ints
 from srcli.errors import SrcliError
-from srcli.inspection.sorting import Sorter, check_room_for_groups, sort_groups
+from srcli.gallery.identification import Identification, Request
+from srcli.gallery.index_format import is_index
+from srcli.gallery.indexing import probes_in, reading_of_index
+from srcli.gallery.options import MatchOptions
+from srcli.gallery.storage import Storage
+from srcli.inspection.sorting import Sorter, check_room_for_groups, folders_of_groups
 from srcli.io.files import PathLike, Sources, as_path, as_sources
 from srcli.io.options import ReadOptions, UnlabelledOptions
 from srcli.io.sources import Unread
-from srcli.keywords import with_keywords
-from srcli.kinds import asked_for, kind_of, read_probes
+from srcli.keywords import Only, with_keywords
+from srcli.kinds import asked_for, kind_of
 from srcli.parallel.options import Jobs
+from srcli.rejection import Rejection
 from srcli.samples import Samples
 
 
@@ -30,6 +39,9 @@ class Grouped:
     box: tuple[int, int, int, int] | None = None
     time: float | None = None
     error: str | None = None
+    # Whom the `known` gallery accepts it as. It is then in no group.
+    label: str | None = None
+    with_known: bool = field(default=False, repr=False)
     # As in `Answer`.
     on_faces: bool = field(default=False, repr=False)
     sequel: bool = field(default=False, repr=False)
@@ -37,7 +49,12 @@ class Grouped:
 
     def to_dict(self) -> dict[str, Any]:
         """The line that the command prints as JSON."""
-        names = ["probe", "group", *place_fields(self.on_faces, self.time)]
+        names = [
+            "probe",
+            "group",
+            *["label"] * self.with_known,
+            *place_fields(self.on_faces, self.time),
+        ]
         if self.error is not None:
             names.append("error")
         return {name: getattr(self, name) for name in names}
@@ -50,6 +67,9 @@ def group(
     groups: int | None = None,
     into: PathLike | None = None,
     loners: bool = False,
+    known: PathLike | None = None,
+    matching: Annotated[MatchOptions, Only("only")],
+    rejection: Rejection,
     reading: UnlabelledOptions,
     work: Jobs,
 ) -> list[Grouped]:
@@ -65,6 +85,8 @@ def group(
         Copy the images to this folder, sorted by group.
     loners : bool, default=False
         With `into`, also copy the images that are in no group.
+    known : path, optional
+        A gallery. The probes that it accepts get a `label`, and only the rest are grouped.
 
     Returns
     -------
@@ -77,31 +99,90 @@ def group(
         raise SrcliError("`loners` says what `into` writes", "give `into` a folder")
     if into is not None:
         check_room_for_groups(as_path(into))
+    if known is None and (matching.only or rejection != Rejection()):
+        raise SrcliError("`only` and the options of rejection are for `known`", "give it a gallery")
+    sources = as_sources(images)
     with parallel.using(work.jobs):
-        runs = list(read_probes(as_sources(images), reading))
-        if not runs:
+        gallery = None
+        if known is not None:
+            request = Request(MatchOptions(top=1), rejection, reading)
+            gallery = Identification(Storage(as_path(known)), request, None, parallel.Workers())
+        reading = gallery.reading() if gallery else reading_of_index(sources, reading)
+        grouping = _Grouping(sources, reading, keep_pictures=into is not None)
+        lines = grouping.lines(gallery, groups)
+        if into is not None:
+            grouping.copy(as_path(into), lines, loners, matching.only)
+    return list(lines_that_are(matching.only, lines))
+
+
+class _Grouping:
+    """An index is read again for each step, since its pictures need not fit in memory."""
+
+    def __init__(self, sources: list[Any], reading: ReadOptions, keep_pictures: bool) -> None:
+        self._sources, self._reading = sources, reading
+        again = not keep_pictures or all(map(is_index, sources))
+        self._kept = None if again else list(probes_in(sources, reading))
+
+    def lines(self, gallery: Identification | None, wanted: int | None) -> list[Grouped]:
+        kind = asked_for(self._reading)
+        line = partial(Grouped, with_known=bool(gallery), on_faces=bool(kind and kind.located))
+        lines, places, unknown = list[Grouped](), list[int](), []
+        for run, answers in self._answered(gallery):
+            if isinstance(run, Unread):
+                lines.append(line(run.name, error=run.error))
+                continue
+            rest = [at for at, answer in enumerate(answers) if not (answer or answer.error)]
+            places += [len(lines) + at for at in rest]
+            for answer, place in zip(answers, face_places(run), strict=True):
+                lines.append(line(answer.probe, label=answer.label, error=answer.error, **place))
+            small = run.without_pictures() if run.has("embedding") else run
+            unknown.append(small.select(np.array(rest, np.intp)))
+        if not lines:
             raise SrcliError("found no images", "check the paths, and any `exclude`")
-        found: list[Grouped] = []
-        if readable := [run for run in runs if isinstance(run, Samples)]:
-            samples = Samples.joined(readable)
-            sorter = None if into is None else Sorter(as_path(into), samples)
-            numbers = _numbered(samples, groups, reading)
-            if sorter:
-                sort_groups(sorter, samples, numbers, loners)
-            lines = zip(samples.sources, numbers.tolist(), face_places(samples), strict=True)
-            found = [Grouped(name, number or None, **place) for name, number, place in lines]
-    kind = asked_for(reading)
-    return list(_in_order(runs, iter(found), on_faces=bool(kind and kind.located)))
+        numbers = (
+            _numbered(Samples.joined(unknown), wanted, self._reading).tolist() if places else []
+        )
+        for at, number in zip(places, numbers, strict=True):
+            lines[at] = replace(lines[at], group=number or None)
+        return lines
 
+    def copy(self, root: Path, lines: list[Grouped], loners: bool, only: Decision | None) -> None:
+        # A file that shows no face is no loner.
+        left_out = [
+            bool(line.label or line.error or (line.on_faces and not line.box)) or only == "accepted"
+            for line in lines
+        ]
+        numbers = np.where(left_out, -1, [line.group or 0 for line in lines])
+        places, sorter = zip(lines, folders_of_groups(numbers, loners), strict=True), None
+        with reporting.progress("Copying", len(lines)) as advance:
+            for run in self._runs():
+                count = 1 if isinstance(run, Unread) else len(run)
+                own = list(islice(places, count))
+                if isinstance(run, Samples):
+                    sorter = sorter or Sorter(root, run)
+                    for at in np.flatnonzero(~run.blank()).tolist():
+                        line, folder = own[at]
+                        if line.label is not None and only != "rejected":
+                            folder = sorter.folder_for(line.label)
+                        if folder:
+                            sorter.put(run, at, folder)
+                advance(count)
 
-def _in_order(
-    runs: Sequence[Samples | Unread], found: Iterator[Grouped], on_faces: bool
-) -> Iterator[Grouped]:
-    for run in runs:
-        if isinstance(run, Unread):
-            yield Grouped(run.name, error=run.error, on_faces=on_faces)
-        else:
-            yield from (next(found) for _ in range(len(run)))
+    def _runs(self) -> Iterable[Samples | Unread]:
+        return probes_in(self._sources, self._reading) if self._kept is None else self._kept
+
+    def _answered(
+        self, gallery: Identification | None
+    ) -> Iterator[tuple[Samples | Unread, list[Answer]]]:
+        """Each run, with an answer for each of its samples. Without a gallery, none is accepted."""
+        if gallery is None:
+            for run in self._runs():
+                yield run, [] if isinstance(run, Unread) else list(map(Answer, run.sources))
+            return
+        for batch in gallery.batches(self._runs()):
+            answers = iter(gallery.answer(batch, self._reading))
+            for run in batch:
+                yield run, list(islice(answers, 1 if isinstance(run, Unread) else len(run)))
 
 
 def _numbered(samples: Samples, wanted: int | None, reading: ReadOptions) -> Ints:

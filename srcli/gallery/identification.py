@@ -12,11 +12,13 @@ from srcli import reporting
 from srcli.answers import DEFAULT_TOP, Answer, decide, in_order
 from srcli.errors import SrcliError
 from srcli.gallery.edit import enrolled_label
+from srcli.gallery.index_format import is_index
+from srcli.gallery.indexing import probes_in
 from srcli.gallery.options import MatchOptions
 from srcli.gallery.storage import Snapshot, Storage
 from srcli.io.options import ReadOptions
 from srcli.io.sources import Unread
-from srcli.kinds import kind_of, read_probes
+from srcli.kinds import kind_of
 from srcli.matches import Matches
 from srcli.parallel import Workers, ordered_map
 from srcli.recognizer import Recognizer
@@ -68,19 +70,25 @@ class Identification:
 
     def run(self, groups: Groups) -> Iterator[list[Answer]]:
         """Each group of sources is answered in full, batch by batch, before the next is taken."""
-        matching, reading = self.request.matching, self._reading(self._snapshot())
+        matching, reading = self.request.matching, self.reading()
         annotate, sorter = self._annotator(reading), self._sorter()
         for sources in groups:
             _refuse_within(sources, annotate=matching.annotate, into=matching.into)
+            # No method looks at the colours of a picture that has been embedded.
+            unused = ["colour"] if reading.embedder and not sorter else []
             with reporting.progress("Probes", None) as advance:
-                for batch in self._batches(read_probes(sources, reading)):
-                    answers = self._answer(batch, reading)
+                for batch in self.batches(probes_in(sources, reading, unused)):
+                    answers = self.answer(batch, reading)
                     if annotate:
-                        annotate(answers, sources)
+                        annotate(answers, [each for each in sources if not is_index(each)])
                     if sorter:
-                        sorter.sort(batch, answers)
+                        sorter.sort(batch, answers, matching.only)
                     advance(len(answers))
                     yield answers
+
+    def reading(self) -> ReadOptions:
+        """How probes are read for the gallery as it is now."""
+        return self._reading(self._snapshot())
 
     def _snapshot(self) -> Snapshot:
         """The gallery now, or why it cannot answer."""
@@ -99,7 +107,7 @@ class Identification:
         needed = by_method or reading.embedder or self.request.matching.into
         return reading if needed else replace(reading, grey=True)
 
-    def _answer(self, batch: Batch, reading: ReadOptions) -> list[Answer]:
+    def answer(self, batch: Batch, reading: ReadOptions) -> list[Answer]:
         try:
             snapshot = self._snapshot()
             # An edit may well bring the first picture in colour.
@@ -132,7 +140,7 @@ class Identification:
             for name in [run.name] if isinstance(run, Unread) else run.sources:
                 yield Answer(name, claim=self.claim, error=error)
 
-    def _batches(self, runs: Iterable[Samples | Unread]) -> Iterator[Batch]:
+    def batches(self, runs: Iterable[Samples | Unread]) -> Iterator[Batch]:
         batch: Batch = []
         load = 0.0
         for run in runs:
@@ -175,7 +183,7 @@ def explanations(
                 explainers.append(Explainer(recognizer, request.rejection, request.top, on_faces))
                 _suggest_storing(storage, recognizer, request.rejection)
         reading = snapshots[0].contents.reading(request.reading)
-        yield from explain(explainers, read_probes(sources, reading))
+        yield from explain(explainers, probes_in(sources, reading))
 
 
 def _refuse_within(sources: Sequence[Any], **folders: Path | None) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from srcli.answers import DEFAULT_TOP
+from srcli.answers import DEFAULT_TOP, Decision
 from srcli.classifiers import DEFAULT_METHOD, METHODS
 from srcli.features import FEATURES
 from srcli.io.files import PathLike, as_path
@@ -51,7 +51,12 @@ class MatchOptions:
         given=PathLike,
         parse=as_path,
     )
+    only: Decision | None = option(
+        "Give, and copy, only the probes with this decision. Errors and the exit status stay."
+    )
 
 
 Seed = Annotated[MatchOptions, Only("seed")]
 RankOptions = Annotated[MatchOptions, Only("method", "features", "seed", "top")]
+VerifyOptions = Annotated[MatchOptions, Only("method", "features", "seed", "top", "into", "only")]
+VisitOptions = Annotated[MatchOptions, Only("method", "features", "seed", "top", "only")]

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from srcli import reporting
 from srcli.errors import SrcliError
@@ -24,6 +24,8 @@ from srcli.kinds.base import Kind
 from srcli.recognizer import Recognizer
 
 _SECONDS_BEFORE_NOTICE = 2
+# Takes a function that writes the new contents.
+Replace = Callable[[Callable[[BinaryIO], object]], None]
 
 
 class Snapshot(NamedTuple):
@@ -150,23 +152,33 @@ def update_file(
     create: Callable[[], Contents] | None = None,
 ) -> Contents:
     """Store and return `change(gallery)`, or `create()` if there is none, one writer at a time."""
+    with replacing(path, "gallery") as replace_file:
+        gallery = create() if create and not os.path.exists(path) else change(read_gallery(path))
+        replace_file(lambda stream: stream.write(encode(gallery)))
+    return gallery
+
+
+@contextmanager
+def replacing(path: Path, noun: str) -> Iterator[Replace]:
+    """Hold a file against other writers. What this yields replaces it, whole and as private."""
     real = Path(os.path.realpath(path))  # A symbolic link stays; its target is replaced.
     _check_writable(path, real)
     draft = real.with_name(f".{real.name}.tmp")
-    with _locked(path, real.with_name(f".{real.name}.lock")):
-        draft.unlink(missing_ok=True)  # A killed writer's.
-        is_new = not os.path.lexists(real)
-        gallery = create() if create and is_new else change(read_gallery(path))
+
+    def replace_file(write: Callable[[BinaryIO], object]) -> None:
         try:
             with temporary(draft):
-                _write(draft, encode(gallery), like=None if is_new else real)
+                _write(draft, write, like=real if real.exists() else None)
                 draft.replace(real)
         except OSError as error:
             raise SrcliError(
-                f"{path}: cannot write the gallery ({error.strerror})", "nothing was changed"
+                f"{path}: cannot write the {noun} ({error.strerror})", "nothing was changed"
             ) from error
         _sync_folder(real.parent)
-    return gallery
+
+    with _locked(path, real.with_name(f".{real.name}.lock")):
+        draft.unlink(missing_ok=True)  # A killed writer's.
+        yield replace_file
 
 
 def _check_writable(path: Path, real: Path) -> None:
@@ -202,11 +214,11 @@ def _locked(path: Path, lock_file: Path) -> Iterator[None]:
         lock.release()
 
 
-def _write(draft: Path, data: memoryview, like: Path | None) -> None:
+def _write(draft: Path, write: Callable[[BinaryIO], object], like: Path | None) -> None:
     with new_file(draft) as stream:
         if like:
             copy_access(like, draft)
-        stream.write(data)
+        write(stream)
         stream.flush()
         os.fsync(stream.fileno())
 

@@ -13,6 +13,7 @@ from PIL import ImageDraw, ImageFont
 from srcli.answers import Answer, Answers
 from srcli.errors import SrcliError
 from srcli.io.exporting import free_name
+from srcli.io.files import file_named
 from srcli.io.folders import folded
 from srcli.io.formats import is_video
 from srcli.io.levels import Picture
@@ -49,7 +50,7 @@ class Annotator:
     ) -> Iterator[tuple[Shot, list[Answer], Path]]:
         in_memory: dict[str, Shot] = {}
         for faces in _by_picture([answer for answer in answers if answer.error is None]):
-            name, time, path = faces[0].probe, faces[0].time, Path(faces[0].probe)
+            name, time, path = faces[0].probe, faces[0].time, file_named(faces[0].probe)
             if not path.is_file():
                 in_memory = in_memory or self._in_memory(sources)
                 if name not in in_memory:  # A pipe cannot be read twice.
@@ -59,7 +60,7 @@ class Annotator:
             )
             if time is not None:
                 if not faces[0].sequel:
-                    self._frames = frames_of(shot, probe=True)
+                    self._frames = frames_of(shot, self._options.rate)
                 shots = (each for each in self._frames if isinstance(each, Shot))
                 shot = next(each for each in shots if round(each.time, 3) == time)
                 stem = f"{stem}-{time:07.2f}s"
@@ -89,7 +90,7 @@ def _write(shot: Shot, faces: list[Answer], path: Path, gallery: Path | None) ->
         if face.box is not None:
             _draw(pen, face.box, face.label, image.size)
     # The names on it are the gallery's.
-    with whole_file(path, [shot.name, gallery]) as file:
+    with whole_file(path, [file_named(shot.name), gallery]) as file:
         image.save(file, "PNG" if path.suffix == ".png" else "JPEG", quality=92, compress_level=1)
 
 

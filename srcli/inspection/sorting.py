@@ -4,17 +4,15 @@ import filecmp
 import os
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
-import numpy as np
-
-from srcli import reporting
-from srcli.answers import Answer, Answers
+from srcli.answers import Answer, Answers, Decision
 from srcli.arrays import Ints
 from srcli.errors import SrcliError
 from srcli.io.exporting import free_name, write_picture
+from srcli.io.files import file_named
 from srcli.io.sources import Unread
 from srcli.io.writing import whole_file
 from srcli.samples import Samples
@@ -33,9 +31,11 @@ class Sorter:
         self._taken, self._folders = {_REJECTED}, dict[str | None, str]({None: _REJECTED})
         # Labels that differ only in case then get the same folders in every run.
         for label in known.names:
-            self._folder_for(label)
+            self.folder_for(label)
 
-    def sort(self, runs: Sequence[Samples | Unread], answers: Sequence[Answer]) -> None:
+    def sort(
+        self, runs: Sequence[Samples | Unread], answers: Sequence[Answer], only: Decision | None
+    ) -> None:
         """Copy each probe to its label; a photograph, to that of each accepted face."""
         places = (
             (run, at) for run in runs for at in range(1 if isinstance(run, Unread) else len(run))
@@ -44,13 +44,20 @@ class Sorter:
             faces = [(answer, next(places)) for answer in of_file]
             accepted = [face for face in faces if face[0].accepted]
             for answer, (run, at) in {f[0].label: f for f in accepted or faces[:1]}.values():
-                if answer.error is not None:
+                if answer.error is not None or only == ("rejected" if answer else "accepted"):
                     continue
-                folder = self._folder_for(answer.label)
-                if (source := Path(answer.probe)).is_file():
+                folder = self.folder_for(answer.label)
+                if (source := file_named(answer.probe)).is_file():
                     self.copy(source, folder)
                 elif isinstance(run, Samples):
                     self.draw(run, at, folder)
+
+    def put(self, samples: Samples, index: int, folder: str) -> None:
+        """A face is written alone, since its photograph may show others."""
+        if not samples.has("box") and (source := file_named(samples.sources[index])).is_file():
+            self.copy(source, folder)
+        else:
+            self.draw(samples, index, folder)
 
     def copy(self, source: Path, folder: str) -> None:
         """Where an earlier run has put this very file, it is not copied again."""
@@ -62,13 +69,13 @@ class Sorter:
 
     def draw(self, samples: Samples, index: int, folder: str) -> None:
         """Write a sample itself: a face, or a picture that has no file of its own."""
-        source = Path(samples.sources[index])
+        source = file_named(samples.sources[index])
         stem = source.stem if source.is_file() else source.name
         while os.path.lexists(path := self._next(folder, stem, ".png")):
             pass
         write_picture(path, samples, index, [source])
 
-    def _folder_for(self, label: str | None) -> str:
+    def folder_for(self, label: str | None) -> str:
         if label not in self._folders:
             self._folders[label] = free_name(str(label), "", self._taken)
         return self._folders[label]
@@ -92,19 +99,14 @@ def check_room_for_groups(root: Path) -> None:
         raise SrcliError(f"{used}: exists already", "give `into` a new folder")
 
 
-def sort_groups(sorter: Sorter, samples: Samples, numbers: Ints, with_loners: bool) -> None:
+def folders_of_groups(numbers: Ints, with_loners: bool) -> Iterator[str | None]:
     """A loner, number 0, gets a folder of its own, so that loners never enroll as one identity."""
-    wanted = ~samples.blank() & (with_loners or numbers > 0)
-    shown, digits = np.flatnonzero(wanted).tolist(), len(str(numbers.max()))
-    loners = (f"{_LONERS}/loner-{number}" for number in count(1))
-    with reporting.progress("Copying", len(shown)) as advance:
-        for index in shown:
-            folder = f"group-{numbers[index]:0{digits}}" if numbers[index] else next(loners)
-            if not samples.has("box") and (source := Path(samples.sources[index])).is_file():
-                sorter.copy(source, folder)
-            else:
-                sorter.draw(samples, index, folder)
-            advance(1)
+    digits, loners = len(str(numbers.max())), count(1)
+    for number in numbers.tolist():
+        if number > 0:
+            yield f"group-{number:0{digits}}"
+        else:
+            yield f"{_LONERS}/loner-{next(loners)}" if with_loners and number == 0 else None
 
 
 def _check_folder(root: Path) -> None:

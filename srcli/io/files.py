@@ -20,6 +20,11 @@ Sources: TypeAlias = Source | Iterable[Source]
 
 # Path has made one slash of the two.
 _ADDRESS = re.compile(r"[a-z][a-z0-9+]+:[/\\]", re.IGNORECASE)
+# After a user's name, or as the value of a key that cameras use for one.
+_PASSWORD = re.compile(
+    r"(://[^/:@]*:).*(?=@)|((?:pass(?:word|wd|phrase)?|pwd|token|key|secret|auth)=)[^&]*",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,31 @@ class MemoryFile:
 
 
 File: TypeAlias = Path | MemoryFile
+
+
+class NameOfFile(str):
+    """A file's name as it was once given, which also knows where that file is from any folder."""
+
+    path: str
+
+    def __new__(cls, name: str, path: str = "") -> "NameOfFile":
+        text = super().__new__(cls, name)
+        text.path = path
+        return text
+
+
+def file_named(name: str) -> Path:
+    """Where the file of a probe with this name is, if it has one."""
+    return Path(name.path if isinstance(name, NameOfFile) else name)
+
+
+def is_address(source: object) -> bool:
+    return isinstance(source, str) and bool(re.match(r"[a-z][a-z0-9+]+://", source, re.IGNORECASE))
+
+
+def without_password(text: str) -> str:
+    """An address as it may be shown. Any other text stays as it is."""
+    return _PASSWORD.sub(r"\1\2***", text) if is_address(text) else text
 
 
 class StartingFolder:
@@ -70,7 +100,7 @@ def as_path(path: PathLike) -> Path:
     # Path("") is the current folder, and everything below it.
     if not os.fspath(path):
         raise SrcliError("the path is empty", "is a variable unset?")
-    return Path(path)
+    return Path(without_password(os.fspath(path)))
 
 
 def as_sources(sources: Sources) -> list[Any]:
@@ -97,7 +127,10 @@ def is_path(value: object) -> bool:
 def not_found(path: Path) -> SrcliError:
     """Why there is nothing at a path."""
     if _ADDRESS.match(str(path)):
-        return SrcliError("this is a web address, which srcli does not open", "download it first")
+        return SrcliError(
+            "this is a web address, which srcli does not open",
+            "download it first, or for a camera give it as an argument with `visits`",
+        )
     return SrcliError("no such file or folder")
 
 

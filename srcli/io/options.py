@@ -12,7 +12,7 @@ from srcli.samples import Embedder
 from srcli.vision.geometry import Crop, Size
 
 _PICTURES, _LABELS, _ARRAYS = "Reading pictures", "Labels", "Arrays and tables"
-_MOST_AXES = 63
+_MOST_AXES, _HIGHEST_RATE = 63, 1000
 
 
 def one_or_more(texts: str | Iterable[str]) -> tuple[str, ...]:
@@ -35,6 +35,12 @@ def _size(size: str | tuple[int, int]) -> Size:
 
 def _crop(crop: str | tuple[float, ...]) -> Crop:
     return Crop.parse(crop if isinstance(crop, str) else ",".join(map(str, crop)))
+
+
+def _rate(rate: float) -> float:
+    if not 0 < rate <= _HIGHEST_RATE:
+        raise SrcliError(f"`rate` must be over 0 and at most {_HIGHEST_RATE:,}, not {rate:g}")
+    return float(rate)
 
 
 @dataclass(frozen=True)
@@ -69,6 +75,13 @@ class ReadOptions:
         parse=_crop,
     )
     grey: bool = option("Keep no colour in a new gallery.", False, section=_PICTURES)
+    rate: float = option(
+        "The frames a second of a video to look at. Default: 3.",
+        3.0,
+        metavar="N",
+        section=_PICTURES,
+        parse=_rate,
+    )
     exclude: tuple[str, ...] = option(
         "Leave out the files and folders that match this glob, or any of these.",
         (),
@@ -175,7 +188,7 @@ class ReadOptions:
 
 
 _OF_ONE_SAMPLE = "faces", "objects", "models", "size", "crop", "grey", "vectors", "channels"
-_OF_MANY = "exclude", "image_shape", "pixel_order", "variables", "sample_axis"
+_OF_MANY = "exclude", "rate", "image_shape", "pixel_order", "variables", "sample_axis"
 # The options that bear on a single sample, and those that bear on samples without labels.
 SingleOptions = Annotated[ReadOptions, Only(*_OF_ONE_SAMPLE, "pick")]
 UnlabelledOptions = Annotated[ReadOptions, Only(*_OF_ONE_SAMPLE, *_OF_MANY)]

@@ -46,17 +46,17 @@ def shots_in(parts: Iterable[ProbePart]) -> Iterator[Shot | Unread]:
             yield from (Unread(name, "this is a vector, not a photograph") for name in part.names)
 
 
-def frames_of(shot: Shot | Unread, probe: bool) -> Iterator[Shot | Unread]:
-    """The frames of a probe that is a video or an animation; anything else as it is."""
+def frames_of(shot: Shot | Unread, rate: float | None) -> Iterator[Shot | Unread]:
+    """The frames of a video or an animation, if a `rate` asks for any; anything else as it is."""
     if isinstance(shot, Unread) or isinstance(shot.content, Picture):
         yield shot
-    elif not probe and is_video(shot.content):
+    elif not rate and is_video(shot.content):
         yield Unread(shot.name, "a video can only be a probe; save a frame of it as a picture")
-    elif not (probe and video.has_frames(shot.content)):
+    elif not (rate and video.has_frames(shot.content)):
         yield shot
     else:
         try:
-            for pixels, time, frames in video.read_frames(shot.content):
+            for pixels, time, frames in video.read_frames(shot.content, rate):
                 yield Shot(shot.name, Picture(pixels, 255), time, frames)
         except UnreadableError as error:
             yield Unread(shot.name, str(error.problem))

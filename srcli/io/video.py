@@ -17,11 +17,12 @@ from srcli.io import formats
 from srcli.io.decoders import from_pillow
 from srcli.io.files import File
 from srcli.io.images import blaming
+from srcli.parallel import jobs
 from srcli.vision.geometry import Size, check_image_size
 
 Item = TypeVar("Item")
 
-DEFAULT_RATE = 3
+_FRAMES_TO_SPARE = 6
 # FFmpeg would also follow a playlist that is named like a video, to other files and to hosts.
 CONTAINERS = "mov,matroska,avi,asf,mpeg,mpegts,flv,ogg"
 # Browsers show a frame of an animation that asks for no time for this many seconds.
@@ -40,7 +41,7 @@ def has_frames(file: File) -> bool:
     return formats.is_video(file) or _is_animation(file)
 
 
-def read_frames(file: File, rate: float = DEFAULT_RATE) -> Iterator[Frame]:
+def read_frames(file: File, rate: float) -> Iterator[Frame]:
     """The frames as they are decoded. A file that breaks off raises its error after them."""
     frames = _of_video(file, rate) if formats.is_video(file) else _of_animation(file, rate)
     while True:
@@ -95,16 +96,31 @@ def _of_animation(file: File, rate: float) -> Iterator[Frame]:
 
 
 def _of_video(file: File, rate: float) -> Iterator[Frame]:
+    with surveyed(file, rate) as (container, count):
+        for time, frame in sampled(timed_frames(container), rate):
+            yield Frame(upright_pixels(frame, pixel_aspect(container)), time, count)
+
+
+@contextmanager
+def surveyed(file: File, rate: float) -> Iterator[tuple[Any, int]]:
+    """A file's container, and how many frames are sampled. If it is cut short, the block fails."""
     with file.open("rb") as opened:
         stream = opened if opened.seekable() else io.BytesIO(opened.read())
         with container_of(stream) as container:
-            count, problem = _surveyed(container, rate)
+            count, problem = _survey(container, rate)
         stream.seek(0)
         with container_of(stream) as container:
-            for time, frame in sampled(timed_frames(container), rate):
-                yield Frame(upright_pixels(frame, container), time, count)
+            yield container, count
     if problem:
         raise problem
+
+
+def hurry(container: Any, rate: float) -> None:
+    """Decode on threads, and where few frames are wanted, only those that others depend on."""
+    video = container.streams.best("video")
+    video.thread_type, video.codec_context.thread_count = "AUTO", jobs()
+    if (video.guessed_rate or 0) >= _FRAMES_TO_SPARE * rate:
+        video.codec_context.skip_frame = "NONREF"
 
 
 @contextmanager
@@ -144,16 +160,19 @@ def timed_frames(container: Any) -> Iterator[tuple[float, Any]]:
                 yield float(time), frame
 
 
-def upright_pixels(frame: Any, container: Any) -> NDArray[np.uint8]:
+def pixel_aspect(container: Any) -> float:
+    return float(container.streams.best("video").sample_aspect_ratio or 1)
+
+
+def upright_pixels(frame: Any, aspect: float) -> NDArray[np.uint8]:
     """RGB, with square pixels, turned as the file asks."""
-    aspect = container.streams.best("video").sample_aspect_ratio or 1
     size = Size(round(frame.width * aspect), frame.height)
     check_image_size(size)
     pixels = frame.to_ndarray(format="rgb24", width=size.width, height=size.height)
     return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
 
 
-def _surveyed(container: Any, rate: float) -> tuple[int, SrcliError | None]:
+def _survey(container: Any, rate: float) -> tuple[int, SrcliError | None]:
     """From the packets, without decoding: how many frames are sampled, and what is wrong."""
     import av
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -80,6 +81,15 @@ class Kind(ABC):
         return replace(
             given, size=samples.size, embedder=samples.embedder, coloured=samples.has("colour")
         )
+
+    @property
+    def indexed(self) -> tuple[Stored, ...]:
+        """The arrays of a probe, as an index holds them."""
+        return self.stored
+
+    def settled(self, files: Sequence[Path], options: ReadOptions) -> ReadOptions:
+        """The options with all filled in that reading these files would otherwise choose."""
+        raise NotImplementedError
 
     def unused(self, recipe: Recipe) -> tuple[str, ...]:
         """The stored arrays that need not be read to identify by this recipe."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,6 +54,11 @@ class Crops(Kind):
             else:
                 files: Any = part.content if isinstance(part, Part) else part
                 yield from _probes_in_files(files, size, options)
+
+    def settled(self, files: Sequence[Path], options: ReadOptions) -> ReadOptions:
+        return replace(
+            options, size=options.size or _usual_size([Part([*files], ())], options.crop)
+        )
 
     def comparer(self, samples: Samples) -> "Comparer":
         from srcli.inspection.comparing import CropComparer

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,7 @@ from srcli.parallel import in_batches, ordered_map
 from srcli.recognizer import Recognizer
 from srcli.samples import Embedder, Samples
 from srcli.vision import faces
-from srcli.vision.detect import find_faces
+from srcli.vision.detect import Face, find_faces
 from srcli.vision.geometry import Size
 from srcli.vision.models import FACE_SIDE, Models
 from srcli.vision.poor_faces import poorness
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 _FACE = Size(FACE_SIDE, FACE_SIDE)
 _THUMBNAIL = Size(48, 48)
 _FACES_TO_LIST = 8
+_OF_A_PROBE = "time", "prominence", "faces_in_file", "sequel"
 
 
 class Found(NamedTuple):
@@ -110,6 +112,14 @@ class Faces(Kind):
 
     def reading_like(self, samples: Samples, given: ReadOptions) -> ReadOptions:
         return replace(super().reading_like(samples, given), faces=True)
+
+    @property
+    def indexed(self) -> tuple[Stored, ...]:
+        places = (Stored(name, name, (), None) for name in _OF_A_PROBE)
+        return GREY, COLOUR, EMBEDDING, Stored("box", "box", (4,), None), *places
+
+    def settled(self, files: Sequence[Path], options: ReadOptions) -> ReadOptions:
+        return replace(options, embedder=_embedder(models_for(options)))
 
     def for_gallery(self, samples: Samples, options: ReadOptions) -> Samples:
         """All that is stored of a face follows from its aligned pixels alone."""
@@ -218,8 +228,8 @@ def _search(
         number, shot = job
         return number, _found(shot, options, models, probes) if isinstance(shot, Shot) else shot
 
-    sources = enumerate(shots_in(parts))
-    return ordered_map(search, ((n, f) for n, shot in sources for f in frames_of(shot, probes)))
+    sources, rate = enumerate(shots_in(parts)), options.rate if probes else None
+    return ordered_map(search, ((n, f) for n, shot in sources for f in frames_of(shot, rate)))
 
 
 def _found(shot: Shot, options: ReadOptions, models: Models, probe: bool) -> Found | Unread:
@@ -227,7 +237,7 @@ def _found(shot: Shot, options: ReadOptions, models: Models, probe: bool) -> Fou
         photograph = shot.photograph()
     except UnreadableError as error:
         return Unread(shot.name, str(error.problem))
-    image, corner = _region(photograph, options)
+    image, corner = region_of(photograph, options)
     in_colour = photograph.image.mode != "L" and not options.grey
     if photograph.aligned and image.size == _FACE:
         seen = [faces.IN_PLACE]
@@ -238,28 +248,40 @@ def _found(shot: Shot, options: ReadOptions, models: Models, probe: bool) -> Fou
         return Unread(shot.name, None)
     aligned = np.stack([faces.aligned(image, face.points) for face in seen])
     if probe:
-        pairs = zip(aligned, seen, strict=True)
-        embeddings = np.stack([_embedding(each, face.hidden, models) for each, face in pairs])
+        samples = embedded_probes(aligned, seen, in_colour, models)
     else:
-        embeddings = models.embed(aligned)
+        samples = _as_samples(aligned, models.embed(aligned), in_colour, models)
     boxes, frame = np.clip([face.box for face in seen], 0, 2 * image.size), Size(*image.size)
-    arrays = {
-        "grey": np.array([Image.fromarray(each).convert("L") for each in aligned]) * np.uint16(257),
-        "embedding": embeddings,
+    arrays: dict[str, NDArray[Any]] = {
         "box": np.rint(boxes + 2 * corner).astype(int),
         "time": np.full(len(seen), shot.time),
         "prominence": faces.prominence(boxes, frame),
         "faces_in_file": np.full(len(seen), len(seen) * shot.frames),
     }
-    if in_colour:
-        arrays["colour"] = aligned
     if not probe:
         arrays["photograph"] = np.stack([_thumbnail(image)] * len(seen))
-    samples = Samples.unlabelled([shot.name] * len(seen), Faces.name, **arrays)
-    return Found(replace(samples, embedder=_embedder(models)), faces.evident_subject(boxes, frame))
+    samples = replace(samples.with_arrays(**arrays), sources=(shot.name,) * len(seen))
+    return Found(samples, faces.evident_subject(boxes, frame))
 
 
-def _region(photograph: Photograph, options: ReadOptions) -> tuple[Image.Image, tuple[int, int]]:
+def embedded_probes(
+    aligned: NDArray[np.uint8], seen: Sequence[Face], in_colour: bool, models: Models
+) -> Samples:
+    pairs = zip(aligned, seen, strict=True)
+    embeddings = np.stack([_embedding(each, face.hidden, models) for each, face in pairs])
+    return _as_samples(aligned, embeddings, in_colour, models)
+
+
+def _as_samples(
+    aligned: NDArray[np.uint8], embeddings: Floats, in_colour: bool, models: Models
+) -> Samples:
+    grey = np.array([Image.fromarray(each).convert("L") for each in aligned]) * np.uint16(257)
+    samples = Samples.unlabelled((), Faces.name, grey=grey, embedding=embeddings)
+    samples = samples.with_arrays(colour=aligned) if in_colour else samples
+    return replace(samples, embedder=_embedder(models))
+
+
+def region_of(photograph: Photograph, options: ReadOptions) -> tuple[Image.Image, tuple[int, int]]:
     """What the networks are to see, in RGB, and where its top left corner is."""
     image, corner = photograph.image, (0, 0)
     if options.crop:

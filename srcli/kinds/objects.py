@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -83,6 +84,9 @@ class Objects(Kind):
 
     def reading_like(self, samples: Samples, given: ReadOptions) -> ReadOptions:
         return replace(given, objects=True, embedder=samples.embedder)
+
+    def settled(self, files: Sequence[Path], options: ReadOptions) -> ReadOptions:
+        return replace(options, embedder=_of(_model_for(options)))
 
     def unused(self, recipe: Recipe) -> tuple[str, ...]:
         return () if "grey" in recipe.features.made_from else ("grey", "colour")

@@ -28,7 +28,7 @@ _PLAINLY_BETTER = 0.08
 # YuNet sees faces from 10 to 300 pixels wide, and places landmarks well from about 36.
 _NARROWEST, _WELL_SEEN, _WIDEST = 20, 36, 256
 # A larger photograph is searched at no more than half its size, where a face of 30 pixels has 15.
-_PIXELS_SEARCHED_WHOLE = 1920 * 1080
+_PIXELS_SEARCHED_WHOLE, _FRAME_SEARCHED_WHOLE = 1920 * 1080, 640 * 480
 # The least size of a portrait's face, as a share of its longer side.
 PORTRAIT = 0.3
 # The network takes about 60 bytes a pixel. Strips overlap by a face that no coarser search misses.
@@ -61,6 +61,10 @@ class Face(NamedTuple):
     @property
     def size(self) -> float:
         return math.sqrt(self.extent.real * self.extent.imag)
+
+    @property
+    def is_sure(self) -> bool:
+        return self.score >= _SURE
 
     @property
     def tilt(self) -> float:
@@ -96,6 +100,11 @@ def find_faces(photograph: Image.Image, models: Models) -> list[Face]:
         faces = _confirmed(_search_harder(upright, models), _LAST_RESORT[1], upright, models)
     faces = [_turned_back(face, quarters, upright, photograph) for face in faces]
     return sorted(faces, key=lambda face: face.centre.real)
+
+
+def find_faces_in_frame(frame: Image.Image, models: Models) -> list[Face]:
+    """As `find_faces`, but a camera stands upright, and a distant face will come nearer."""
+    return _confirmed(_search(frame, models, _FRAME_SEARCHED_WHOLE), _LIKELY, frame, models)
 
 
 def _quarter_turns(photograph: Image.Image, candidates: list[Face], models: Models) -> int:
@@ -162,7 +171,9 @@ def window(photograph: Image.Image, factor: complex, shift: complex, side: int) 
     )
 
 
-def _search(photograph: Image.Image, models: Models) -> Iterator[Face]:
+def _search(
+    photograph: Image.Image, models: Models, most_whole: int = _PIXELS_SEARCHED_WHOLE
+) -> Iterator[Face]:
     """Candidates at half size, an eighth and so on; and at full size, where that is worth it."""
     step, level = 2, photograph.reduce(2)
     faces = list(_at_scale(level, step, models))
@@ -171,7 +182,7 @@ def _search(photograph: Image.Image, models: Models) -> Iterator[Face]:
         faces += _at_scale(level, step, models)
     yield from faces
     portrait = any(f.score >= _LIKELY and f.size >= PORTRAIT * max(photograph.size) for f in faces)
-    if photograph.width * photograph.height <= _PIXELS_SEARCHED_WHOLE and not portrait:
+    if photograph.width * photograph.height <= most_whole and not portrait:
         yield from _at_scale(photograph, 1, models)
 
 

@@ -94,7 +94,9 @@ def test_another_network_is_refused_until_the_gallery_is_embedded_again(cli, tmp
         "srcli features GALLERY embedding" in cli("identify", "things.h5", "probes", *other).stderr
     )
     assert cli("features", "things.h5", "embedding", *other).status == 0
-    assert labels(cli("identify", "things.h5", "probes", *other, *JSON))[:4] == list(NAMES)
+    assert labels(cli("identify", "things.h5", "probes", "--no-reject", *other, *JSON))[:4] == list(
+        NAMES
+    )
 
 
 def test_a_bad_file_and_a_blank_frame_are_nobody():

@@ -1,0 +1,50 @@
+"""`srcli index`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from srcli.cli import console, options
+from srcli.cli.console import Status, counted, plain
+from srcli.gallery import indexing
+from srcli.keywords import as_keywords
+from srcli.parallel.options import WorkOptions
+
+
+def index(
+    path: Annotated[
+        Path,
+        Argument(metavar="INDEX", parser=options.path, help="An index file, such as photos.h5."),
+    ],
+    images: Annotated[
+        list[Path],
+        Argument(
+            metavar="IMAGES",
+            parser=options.path,
+            help="Pictures, videos and folders; - reads paths from standard input.",
+        ),
+    ],
+    *,
+    reading: indexing.IndexOptions,
+    work: WorkOptions,
+) -> None:
+    """Read unlabelled pictures once, into a file that serves as probes.
+
+    Run again, it reads only new and changed files, and erases those that are gone from the folders
+    named. An unreadable file does not stop it, but makes the exit status 2.
+
+    \b
+    Example:
+      srcli index probes.h5 sample_data/probes
+      srcli identify people.h5 probes.h5 --only accepted
+    """
+    done = indexing.index(path, options.all_paths(images), **as_keywords(reading, work))
+    for name, error in done.errors.items():
+        console.error(f"{name}: {error}")
+    held = f"{counted(done.samples, done.kind.removesuffix('s'))} of {counted(done.files, 'file')}"
+    console.write(
+        f"Read {counted(done.read, 'file')} and erased {done.erased:,}. "
+        f"{plain(str(path))} holds {held}.\n"
+    )
+    raise Exit(Status.ERROR if done.errors else Status.DONE)
