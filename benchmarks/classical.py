@@ -1,11 +1,13 @@
 """NN, NS and the fitted features beside scikit-learn, all from float32 rows in memory."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.decomposition import PCA, DictionaryLearning, TruncatedSVD
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -13,7 +15,9 @@ from sklearn.pipeline import make_pipeline
 from benchmarks.sparse import agreement, time_estimator
 from benchmarks.timing import Row, best_time
 from benchmarks.yale import halves
+from srcli import estimators
 from srcli.arrays import Floats, Ints
+from srcli.classifiers.fddl import FDDL
 from srcli.estimators import NN, NS
 from srcli.features import parse_features
 from srcli.features.base import Space
@@ -51,3 +55,25 @@ def _subspaces(atoms: Floats, classes: Ints, probes: Floats) -> Ints:
     bases = [TruncatedSVD(9).fit(atoms[classes == own]).components_ for own in np.unique(classes)]
     coordinates = (probes @ np.vstack(bases).T).reshape(len(probes), len(bases), -1)
     return np.square(coordinates).sum(axis=2).argmax(axis=1)
+
+
+def dictionaries(yale: Path) -> Iterator[Row]:
+    """For as many atoms and rounds. Coordinate descent is scikit-learn's quicker coder."""
+    atoms, classes, probes = halves(yale).described("random:504")
+    truth = np.array(halves(yale).probes.labels)
+    labels = np.array(halves(yale).gallery.labels)
+    for model in estimators.LCKSVD(), estimators.FDDL():
+        peer = DictionaryLearning(
+            model.atoms * (classes.max() + 1),
+            alpha=FDDL.lambda1,
+            max_iter=model.rounds,
+            tol=0,
+            fit_algorithm="cd",
+            n_jobs=-1,
+            random_state=0,
+        )
+        ours, _ = best_time(partial(model.fit, atoms, labels))
+        with warnings.catch_warnings(action="ignore"):
+            theirs, _ = best_time(partial(peer.fit, atoms))
+        work, check = f"Fitting `{model._method.name}`", f"{model.score(probes, truth):.1%} right"
+        yield Row(work, "`DictionaryLearning`", ours, theirs, check=check)

@@ -34,9 +34,9 @@ _LENS = np.array([complex(17.5 * np.cos(t), 13 * np.sin(t)) for t in np.linspace
 
 def ranking(data: Path, root: Path) -> None:
     """Errors among the later photographs of those with six or more, the first five enrolled."""
-    people = [paths for paths in _people(data) if len(paths) > 5]
+    people = [paths for paths in people_of(data) if len(paths) > 5]
     probes = [path for paths in people for path in paths[5:]]
-    _copy([path for paths in people for path in paths[:5]], root / "gallery")
+    copy_into([path for paths in people for path in paths[:5]], root / "gallery")
     gallery = Gallery(root / "people.h5")
     gallery.enroll(root / "gallery", faces=True)
     peers = {"OpenCV": _opencv, **({"face_recognition": _dlib} if _has_dlib() else {})}
@@ -60,13 +60,13 @@ def speed(data: Path) -> Iterator[Row]:
     """Whole processes. `data` is any of the image sets, with LFW beside it."""
     if "SRCLI_MODELS" not in os.environ:
         return
-    people = [paths for paths in _people(data.parent) if len(paths) == 10]
-    probes = [path for paths in _people(data.parent) for path in paths][:1000]
+    people = [paths for paths in people_of(data.parent) if len(paths) == 10]
+    probes = [path for paths in people_of(data.parent) for path in paths][:1000]
     with TemporaryDirectory() as scratch:
         root = Path(scratch)
-        _copy([path for paths in people for path in paths[:5]], root / "gallery")
-        _copy(probes, root / "small")
-        _copy(probes[:250], root / "few")
+        copy_into([path for paths in people for path in paths[:5]], root / "gallery")
+        copy_into(probes, root / "small")
+        copy_into(probes[:250], root / "few")
         _collages(probes, root / "large/all")
         run(srcli("enroll", root / "people.h5", root / "gallery", "--faces"))
         run(_opencv("train", root / "opencv.npz", root / "gallery"))
@@ -98,11 +98,11 @@ def _has_dlib() -> bool:
     return "DLIB_PYTHON" in os.environ
 
 
-def _people(data: Path) -> list[list[Path]]:
+def people_of(data: Path) -> list[list[Path]]:
     return [sorted(folder.glob("*.jpg")) for folder in sorted((data / "lfw").iterdir())]
 
 
-def _copy(paths: list[Path], root: Path) -> None:
+def copy_into(paths: list[Path], root: Path) -> None:
     for path in paths:
         (root / path.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(path, root / path.parent.name)

@@ -39,17 +39,17 @@ def vectors(_: Path) -> Iterator[Row]:
         for path, labels in (rows, np.arange(_VECTORS) // _A_CLASS), (probes, np.arange(1000)):
             noise = rng.standard_normal((len(labels), 128), np.float32)
             np.savez(path, X=centres[labels] + noise, y=labels)
-        enrolled = _measure(srcli("enroll", gallery, rows, "--vectors"), making=gallery)
-        built = _measure(script("faiss_flat", "train", index, rows))
+        enrolled = measure(srcli("enroll", gallery, rows, "--vectors"), making=gallery)
+        built = measure(script("faiss_flat", "train", index, rows))
         check = f"{enrolled.gigabytes:.2f} GB against {built.gigabytes:.2f}"
         work = "a million vectors of 128"
         yield Row(
             f"`enroll`, {work}", "FAISS: add, save", enrolled.seconds, built.seconds, check=check
         )
-        theirs = _measure(script("faiss_flat", "predict", index, probes))
+        theirs = measure(script("faiss_flat", "predict", index, probes))
         for method in "nn", "auto":
             options = "--method", method, "--no-reject", "--format=json"
-            ours = _measure(srcli("identify", gallery, probes, *options))
+            ours = measure(srcli("identify", gallery, probes, *options))
             same = np.mean([_best(a) == b for a, b in zip(ours.lines, theirs.lines, strict=True)])
             check = f"{ours.gigabytes:.2f} GB against {theirs.gigabytes:.2f}"
             check += f"; same decision on {same:.1%}"
@@ -83,10 +83,10 @@ def _costs(classes: int, shape: tuple[int, int, int], methods: tuple[str, ...]) 
         root = Path(scratch)
         _draw(root, classes, shape)
         gallery = root / "gallery.h5"
-        costs = {"enroll": _measure(srcli("enroll", gallery, root / "gallery"), making=gallery)}
+        costs = {"enroll": measure(srcli("enroll", gallery, root / "gallery"), making=gallery)}
         for method in methods:
             options = "--method", method, "--no-reject", "--format=json"
-            costs[method] = _measure(srcli("identify", gallery, root / "probes", *options))
+            costs[method] = measure(srcli("identify", gallery, root / "probes", *options))
         return costs
 
 
@@ -105,7 +105,7 @@ def _draw(root: Path, classes: int, shape: tuple[int, int, int]) -> None:
                 Image.fromarray(np.moveaxis(planes, 0, 2).squeeze()).save(folder / f"{number}.bmp")
 
 
-def _measure(command: Command, making: Path | None = None) -> _Cost:
+def measure(command: Command, making: Path | None = None) -> _Cost:
     seconds, output = timed([sys.executable, "-c", _WITH_PEAK, *command], making)
     *lines, peak = output.splitlines()
     # Linux counts in kilobytes, macOS in bytes.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from srcli.arrays import Floats, unit_rows
-from srcli.classifiers import crc, lda_on_k, nearest, rrc, src, tsr
+from srcli.classifiers import crc, fddl, lc_ksvd, lda_on_k, nearest, rrc, src, tsr
 from srcli.classifiers.auto.vectors import NearestCones
 from srcli.classifiers.base import RowClassifier
 from srcli.classifiers.dictionary import Dictionary
@@ -31,6 +31,8 @@ except ImportError as error:
 __all__ = [
     "CRC",
     "ESRC",
+    "FDDL",
+    "LCKSVD",
     "LRC",
     "NFL",
     "NN",
@@ -121,7 +123,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 @dataclass(repr=False, eq=False)
 class Auto(_Estimator):
-    """The default method on vectors: a non-negative code on each close class's nearest rows.
+    """The default method on vectors: non-negative codes on the close classes' nearest rows.
 
     Parameters
     ----------
@@ -301,3 +303,52 @@ class LDAonK(_Estimator):
     _method = lda_on_k.LDAonK
     components: int = _method.components
     hypotheses: int = _method.hypotheses
+
+
+@dataclass(repr=False, eq=False)
+class LCKSVD(_Estimator):
+    """Learns a dictionary, and with it a linear map from a code to its label.
+
+    Parameters
+    ----------
+    atoms : int
+        The most atoms for one class.
+    rounds : int
+        How often the codes and the atoms are each renewed.
+    sparsity : int
+        The most atoms in one code.
+    alpha, beta : float
+        The weights of keeping a code on its class's atoms, and of predicting its label.
+    """
+
+    _method = lc_ksvd.LCKSVD
+    atoms: int = _method.atoms
+    rounds: int = _method.rounds
+    sparsity: int = _method.sparsity
+    alpha: float = _method.alpha
+    beta: float = _method.beta
+
+
+@dataclass(repr=False, eq=False)
+class FDDL(_Estimator):
+    """Learns atoms for each class that explain its own rows, and no others.
+
+    Parameters
+    ----------
+    atoms : int
+        The most atoms for one class.
+    rounds : int
+        How often the codes and the atoms are each renewed.
+    lambda1, lambda2 : float
+        The weights of sparsity, and of Fisher's criterion on the codes, in learning.
+    gamma, w : float
+        The weights of sparsity, and of a code's distance from a class's mean, in predicting.
+    """
+
+    _method = fddl.FDDL
+    atoms: int = _method.atoms
+    rounds: int = _method.rounds
+    lambda1: float = _method.lambda1
+    lambda2: float = _method.lambda2
+    gamma: float = _method.gamma
+    w: float = _method.w

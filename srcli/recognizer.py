@@ -45,7 +45,7 @@ class Recipe:
 class Recognizer:
     """Runs a recipe on a gallery: `fit`, then `match`; `calibrate`, then `thresholds`.
 
-    A gallery file may have stored the fitted features and the calibration, which then serve.
+    A gallery file may have stored the fitted features, the calibration and a learnt dictionary.
     """
 
     # Set by `fit`.
@@ -58,6 +58,7 @@ class Recognizer:
         recipe: Recipe,
         fitted_features: NamedArrays | None = None,
         calibration: Calibration | None = None,
+        learnt: NamedArrays | None = None,
     ) -> None:
         self.gallery = gallery
         self.recipe = recipe
@@ -70,13 +71,13 @@ class Recognizer:
             )
         check_memory(recipe.method, recipe.features, gallery, stored=fitted_features is not None)
         self._fitted_features = fitted_features
-        self._calibration = calibration
+        self._calibration, self._learnt = calibration, learnt
         # Whether work was done that the gallery could have stored.
         self.fitted_in_memory = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine fits its own classifier, which is often far larger than the gallery."""
-        return Recognizer, (self.gallery, self.recipe, self._fitted_features)
+        return Recognizer, (self.gallery, self.recipe, self._fitted_features, None, self._learnt)
 
     def fit_features(self) -> Space:
         """The feature space, fitted on the gallery unless that was done before."""
@@ -90,6 +91,9 @@ class Recognizer:
         if not hasattr(self, "classifier"):
             self.space = self.fit_features()
             method, views = replace(self.recipe.method), self._features.views
+            if self._learnt:
+                method.learnt_ = self._learnt
+            self.fitted_in_memory |= method.learns and views == 1 and not self._learnt
             unfitted = method if views == 1 else ViewAverage(method, views)
             self.classifier = unfitted.fit(self._described(self.gallery))
         return self

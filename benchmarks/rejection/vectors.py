@@ -19,7 +19,7 @@ _PAPERS = "src", "nsr", "nn", "lrc"
 
 
 def _as_vectors(samples: Samples, rows: np.ndarray) -> Samples:
-    return replace(samples, arrays={"vector": rows.astype(np.float32)})
+    return Samples({"vector": rows.astype(np.float32)}, samples.labels, samples.sources, "vectors")
 
 
 def _clusters(rng: Generator) -> Samples:

@@ -3,6 +3,8 @@
 from srcli.classifiers.auto.crops import GradientVoting
 from srcli.classifiers.base import Classifier
 from srcli.classifiers.crc import CRC
+from srcli.classifiers.fddl import FDDL
+from srcli.classifiers.lc_ksvd import LCKSVD
 from srcli.classifiers.lda_on_k import LDAonK
 from srcli.classifiers.nearest import LRC, NFL, NN, NS
 from srcli.classifiers.rrc import RRC
@@ -16,7 +18,7 @@ METHODS: dict[str, type[Classifier]] = {
     method.name: method
     for method in (
         *(GradientVoting, SRC, RobustSRC, TSR, CRC, ESRC, RRC),
-        *(NN, NS, LRC, NFL, NSR, LDAonK),
+        *(NN, NS, LRC, NFL, NSR, LDAonK, LCKSVD, FDDL),
     )
 }
 

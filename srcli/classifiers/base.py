@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from types import MappingProxyType
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
-from srcli.arrays import Floats, unit_rows
+from srcli.arrays import Floats, NamedArrays, unit_rows
 from srcli.calibration import Impostors, MarginPrior, Priors, Refit, impostors_by_refitting
 from srcli.classifiers.dictionary import Dictionary
 from srcli.errors import NotApplicableError
@@ -38,6 +39,10 @@ class Classifier(ABC):
     needs_local_features: ClassVar[bool] = False
     # Probes to a call: enough for fast matrix products, few enough to stay in cache.
     batch: ClassVar[int] = 128
+    # Whether fitting is so slow that a gallery stores its `learnt_` arrays. Given back before
+    # `fit`, they save that work.
+    learns: ClassVar[bool] = False
+    learnt_ = cast(NamedArrays, MappingProxyType({}))
 
     def __str__(self) -> str:
         return self.name + changed_options(self)

@@ -17,6 +17,7 @@ from srcli.cli import console, options, plots, records
 from srcli.cli.console import counted
 from srcli.cli.figures import PlotFile
 from srcli.cli.options import all_paths
+from srcli.cli.paper_tables import print_for_paper
 from srcli.cli.records import Field, Printer, Record, Style, decimal, percent, text, whole
 from srcli.errors import SrcliError
 from srcli.evaluation.evaluate import Evaluation, Run
@@ -101,7 +102,7 @@ def evaluate(
     """Measure accuracy, rejection and speed over a grid of settings.
 
     IMAGES are labelled images, or a gallery file. Every method runs on all the features under
-    every corruption; options repeat, and commas list values. Cells are printed as they finish.
+    every corruption and split; those options repeat, and commas list their values.
 
     \b
     Splits, made within each identity:
@@ -113,6 +114,7 @@ def evaluate(
     Example:
       srcli evaluate sample_data/gallery --method src,nn --features random:30,120
       srcli evaluate sample_data/gallery --method tsr --corrupt pixels:0,0.4,0.8 --plot noise.pdf
+      srcli evaluate sample_data/gallery --method nn,crc --split per-class:1,2,5 --format markdown
       srcli evaluate sample_data/gallery --strangers 0.5 --repeats 5 --format csv
       srcli evaluate sample_data/gallery --method nn,ns --versus src --format latex
     """
@@ -159,7 +161,12 @@ def print_run(
 ) -> None:
     """Print each cell as it finishes, and end the table even after Ctrl-C."""
 
+    # A paper's table needs every cell before it can begin.
+    for_paper = printer.style in (Style.MARKDOWN, Style.LATEX) and run.report == "cells"
+
     def finish() -> None:
+        if for_paper:
+            print_for_paper(printer.style, run.finished, printer.fields)
         printer.close()
         if closing:
             closing()
@@ -176,7 +183,8 @@ def print_run(
                 lines = next(cells, None)
             if lines is None:
                 break
-            printer.write(lines)
+            if not for_paper:
+                printer.write(lines)
     except KeyboardInterrupt:
         finish()
         raise
@@ -184,21 +192,23 @@ def print_run(
 
 
 def setting_fields(run: Run) -> list[Field]:
-    """Method, features and, if there is any, corruption."""
+    """Method, features and, if there is any, corruption; and the split, if there are several."""
     cells = [cell for experiment in run.experiments for cell in experiment.cells]
     shown = SETTING if any(cell.corruption.steps for cell in cells) else SETTING[:2]
-    return [text(name.title(), name, (getattr(cell, name) for cell in cells)) for name in shown]
+    fields = [text(name.title(), name, (getattr(cell, name) for cell in cells)) for name in shown]
+    splits = {experiment.split_name for experiment in run.experiments}
+    return fields + [text("Split", "split", splits)] * (len(splits) > 1)
 
 
 def _printer(evaluation: Evaluation, output: Style) -> Printer:
-    [experiment], setting = evaluation.experiments, setting_fields(evaluation)
+    [experiment, *_], setting = evaluation.experiments, setting_fields(evaluation)
     if fields := _DETAILS.get(evaluation.report):
         names = [field.name for field in fields]
         names += _OF_PROBES if evaluation.report == "probes" else ()
-        return Printer(output, [*setting, *fields], [*SETTING, *names])
+        return Printer(output, [*setting, *fields], [*SETTING, *names, "split"])
     fields = [
         _ACCURACY,
-        *([SPREAD] if len(experiment.trials) > 1 else []),
+        *([SPREAD] if any(each.trials[1:] for each in evaluation.experiments) else []),
         Field("95% CI", "ci_low", _interval, width=9, also=("ci_high",)),
         *([P_VALUE] if evaluation.versus else []),
         Field(f"Top {evaluation.top}", "top_accuracy", lambda share: f"{100 * share:.1f}"),
@@ -209,7 +219,7 @@ def _printer(evaluation: Evaluation, output: Style) -> Printer:
     ]
     names = [*RECOGNITION, *(REJECTION if experiment.has_strangers else ()), "not_applicable"]
     names += ("versus", "p_value") if evaluation.versus else ()
-    return Printer(output, [*setting, *fields], [*SETTING, *names])
+    return Printer(output, [*setting, *fields], [*SETTING, *names, "split"])
 
 
 def _interval(*ends: float) -> str:
@@ -231,7 +241,8 @@ def _further_tables(evaluation: Evaluation) -> None:
         _further_table(_DETAILS["confusions"], first["confusions"][:_GLIMPSE])
     repeats = f" over {first['repeats']} repeats" if first["repeats"] > 1 else ""
     enrolled = counted(first["enrolled"], evaluation.experiments[0].samples.noun)
-    reporting.notice(f"{probes}{repeats}, against {enrolled}; rates are in percent")
+    split = f"with {first['split']}, " if evaluation.experiments[1:] else ""
+    reporting.notice(f"{split}{probes}{repeats}, against {enrolled}; rates are in percent")
 
 
 def _further_table(fields: Sequence[Field], lines: Sequence[Record]) -> None:

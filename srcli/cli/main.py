@@ -79,7 +79,8 @@ def _application(arguments: Sequence[str]) -> typer.Typer:
     # A command that is named does not pay for importing the others.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         command = getattr(import_module(f"srcli.cli.{COMMANDS[name]}"), name)
-        application.command(name, cls=_Sections)(with_keywords(command, annotate=as_flag))
+        kind = _Grid if name in ("evaluate", "reproduce") else _Sections
+        application.command(name, cls=kind)(with_keywords(command, annotate=as_flag))
     return application
 
 
@@ -97,6 +98,19 @@ class _Sections(TyperCommand):
             if records:
                 with formatter.section(title):
                     formatter.write_dl(records)
+
+
+class _Grid(_Sections):
+    """Some of its options repeat to span a grid, so no other may quietly drop a value."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> Any:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not (
+                option.multiple or getattr(option, "is_flag", False)
+            ):
+                raise SrcliError(f"{option.opts[0]} takes one value", "run once for each")
+        return super().parse_args(ctx, args)
 
 
 @cache

@@ -1,7 +1,6 @@
 """Draw the cells of `evaluate` and `reproduce`, from the records that they print."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
@@ -9,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from srcli import reporting
-from srcli.classifiers import METHODS
 from srcli.cli.console import plain
 from srcli.cli.figures import COLOURS, figure_at
 from srcli.cli.records import Record
+from srcli.cli.sweeps import Sweep, curves_of, find_sweep, names_of, shared_by
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,9 +22,8 @@ PlotKind: TypeAlias = Literal["accuracy", "time", "cmc", "far-vr", "classes"]
 _MARKERS = "osD^vP<X"
 _MOST_PANELS = 4
 _WEAKEST_CLASSES = 40
-_SWEPT = {"corruption": "Amount of corruption, x (%)", "features": "Dimensions, x"}
-_AXES = "method", "features", "corruption"
-_NUMBER = r"(?<=[:=])\d[\d.]*(?:e-\d+)?(?=[:+]|$)"
+# Numbers that span more than this factor get a logarithmic axis.
+_WIDE = 15
 
 
 class _Measure(NamedTuple):
@@ -42,53 +40,13 @@ _ACCURACY = _Measure("accuracy", "Accuracy (%)", 100)
 _TIME = _Measure("seconds_per_probe", "Milliseconds a probe", 1000)
 
 
-class _Sweep(NamedTuple):
-    """A number that joins cells into curves: a dimension, an amount, or an option of a method."""
-
-    axis: str
-    # Its place among the numbers of the spec, or the option's name.
-    which: int | str
-
-    def point(self, cell: Record) -> tuple[dict[str, str], float]:
-        """The cell's specs with x for the number, and the number; NaN if it has none."""
-        specs = {axis: cell[axis] for axis in _AXES}
-        text = specs[self.axis]
-        if isinstance(self.which, int):
-            numbers = list(re.finditer(_NUMBER, text))
-            if self.which >= len(numbers):
-                return specs, math.nan
-            start, end = numbers[self.which].span()
-            return specs | {self.axis: f"{text[:start]}x{text[end:]}"}, float(text[start:end])
-        # The spec of one of our methods leaves out an option that has its default value.
-        ours = METHODS.get(text.split(":")[0])
-        if given := re.search(f":{re.escape(self.which)}=({_NUMBER})", text):
-            rest = text.replace(given[0], "" if ours else f":{self.which}=x")
-            return specs | {"method": rest}, float(given[1])
-        default = getattr(ours, self.which, getattr(ours, f"{self.which}_", None))
-        return specs, math.nan if default is None else default
-
-
-def _find_sweep(cells: Sequence[Record]) -> _Sweep | None:
-    """The one that gives the fewest curves, if any joins two cells. The first wins a tie."""
-    sweeps = [
-        _Sweep(axis, place)
-        for axis in ("corruption", "features")
-        for place in range(max(len(re.findall(_NUMBER, cell[axis])) for cell in cells))
-    ]
-    options = (key for cell in cells for key in re.findall(rf":(\w+)={_NUMBER}", cell["method"]))
-    sweeps += [_Sweep("method", key) for key in dict.fromkeys(options)]
-    best = min(sweeps, key=lambda sweep: len(_curves(cells, sweep)), default=None)
-    settings = {tuple(cell[axis] for axis in _AXES) for cell in cells}
-    return best if best and len(_curves(cells, best)) < len(settings) else None
-
-
 def draw(path: Path, kind: PlotKind | None, cells: Sequence[Record], title: str) -> None:
     """Without a kind, draw what the grid seems to be about."""
     kind = kind or ("far-vr" if any(cell.get("curve") for cell in cells) else None)
     if not (cells := [cell for cell in cells if cell.get("curve" if kind == "far-vr" else "cmc")]):
         reporting.notice(f"{path} is not written: no cell has anything to draw")
         return
-    sweep = _find_sweep(cells)
+    sweep = find_sweep(cells)
     kind = kind or ("accuracy" if sweep else "cmc")
     measure = _TIME if kind == "time" else _ACCURACY
     if kind == "classes":
@@ -96,10 +54,10 @@ def draw(path: Path, kind: PlotKind | None, cells: Sequence[Record], title: str)
     elif kind in ("cmc", "far-vr"):
         _line_figure(path, title, cells, _cmc if kind == "cmc" else _far_vr, len(cells))
     elif sweep and len({cell.get("test") for cell in cells}) == 1:
-        curves = len(_curves(cells, sweep))
+        curves = len(curves_of(cells, sweep))
         _line_figure(path, title, cells, partial(_swept, sweep=sweep, measure=measure), curves)
     else:
-        _bar_figure(path, title, cells, list(zip(_names(cells), cells, strict=True)), measure)
+        _bar_figure(path, title, cells, list(zip(names_of(cells), cells, strict=True)), measure)
 
 
 def _line_figure(
@@ -132,11 +90,11 @@ def _panels(cells: Sequence[Record], curves: int) -> list[list[Record]]:
     return list(groups.values()) if len(groups) <= _MOST_PANELS else [list(cells)]
 
 
-def _swept(axes: "Axes", cells: Sequence[Record], sweep: _Sweep, measure: _Measure) -> None:
-    curves = _curves(cells, sweep)
+def _swept(axes: "Axes", cells: Sequence[Record], sweep: Sweep, measure: _Measure) -> None:
+    curves = curves_of(cells, sweep)
     specs = [sweep.point(curve[0][1])[0] for curve in curves]
-    stretch = 100 if sweep.axis == "corruption" else 1
-    for curve, name, style in zip(curves, _names(specs), _styles(), strict=False):
+    stretch = sweep.stretch
+    for curve, name, style in zip(curves, names_of(specs), _styles(), strict=False):
         ys = [measure.of(cell) for _, cell in curve]
         if math.isnan(curve[0][0]):  # It has no such number, so it is a level to compare with.
             axes.axhline(ys[0], label=name, color=style["color"], linestyle="--", linewidth=1)
@@ -150,36 +108,36 @@ def _swept(axes: "Axes", cells: Sequence[Record], sweep: _Sweep, measure: _Measu
         axes.plot(xs, published, **style | {"linestyle": ":", "markerfacecolor": "white"})
     if any(cell.get("published") is not None for cell in cells):
         axes.plot([], [], "o:", color="0.4", markerfacecolor="white", ms=4, label="published")
-    if sweep.axis == "features":
-        axes.set_xscale("log")
-        ticks = sorted({x for curve in curves for x, _ in curve if not math.isnan(x)})
-        axes.set_xticks(ticks[:: 1 + len(ticks) // 10])
-        axes.set_xticks([], minor=True)
+    _scale_across(
+        axes, sorted({stretch * x for c in curves for x, _ in c if not math.isnan(x)}), sweep
+    )
     if measure is _TIME:
         axes.set_yscale("log")
-    across = _SWEPT.get(sweep.axis, str(sweep.which))
-    _finish(axes, _shared(specs), across, measure.title)
+    _finish(axes, shared_by(specs), sweep.title(cells), measure.title)
 
 
-def _curves(cells: Sequence[Record], sweep: _Sweep) -> list[list[tuple[float, Record]]]:
-    curves: dict[tuple[str, ...], list[tuple[float, Record]]] = {}
-    for cell in cells:
-        specs, x = sweep.point(cell)
-        curves.setdefault(tuple(specs.values()), []).append((x, cell))
-    return [sorted(curve, key=lambda point: point[0]) for curve in curves.values()]
+def _scale_across(axes: "Axes", values: list[float], sweep: Sweep) -> None:
+    positive = [value for value in values if value > 0]
+    if sweep.axis != "corruption" and positive and positive[-1] > _WIDE * positive[0]:
+        if values[0] > 0:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=positive[0])
+    axes.set_xticks(values[:: 1 + len(values) // 10])
+    axes.set_xticks([], minor=True)
 
 
 def _cmc(axes: "Axes", cells: Sequence[Record]) -> None:
-    for cell, name, style in zip(cells, _names(cells), _styles(), strict=False):
+    for cell, name, style in zip(cells, names_of(cells), _styles(), strict=False):
         shares = [100 * share for share in cell["cmc"]]
         axes.plot(range(1, len(shares) + 1), shares, label=name, **style)
     axes.locator_params("x", integer=True)
-    _finish(axes, _shared(cells), "Rank", "Identity within this rank (%)")
+    _finish(axes, shared_by(cells), "Rank", "Identity within this rank (%)")
 
 
 def _far_vr(axes: "Axes", cells: Sequence[Record]) -> None:
     appendix = "appendix_far" in cells[0]["curve"][0]
-    for cell, name, style in zip(cells, _names(cells), _styles(), strict=False):
+    for cell, name, style in zip(cells, names_of(cells), _styles(), strict=False):
         fars = [100 * point["appendix_far" if appendix else "far"] for point in cell["curve"]]
         rates = [100 * point["vr"] for point in cell["curve"]]
         axes.plot(fars, rates, label=name, **style | {"markevery": 0.15})
@@ -187,7 +145,7 @@ def _far_vr(axes: "Axes", cells: Sequence[Record]) -> None:
     axes.set_xscale("symlog", linthresh=0.1, linscale=0.3)
     axes.set(xlim=(0, 100), ylim=(0, 102))
     far = "FAR as the SRC appendix defines it (%)" if appendix else "FAR: strangers accepted (%)"
-    _finish(axes, _shared(cells), far, "Verification rate (%)")
+    _finish(axes, shared_by(cells), far, "Verification rate (%)")
 
 
 def _class_bars(cells: Sequence[Record]) -> list[tuple[str, Record]]:
@@ -220,7 +178,7 @@ def _bar_figure(
         axes.set_yticks(places, [plain(name) for name, _ in bars])
         axes.set_ylim(len(bars) - 0.5, -0.5)
         axes.grid(True, axis="x")
-        _finish(axes, _shared(cells), measure.title, "")
+        _finish(axes, shared_by(cells), measure.title, "")
 
 
 def _finish(axes: "Axes", title: str, across: str, up: str) -> None:
@@ -236,22 +194,3 @@ def _finish(axes: "Axes", title: str, across: str, up: str) -> None:
 def _styles() -> Any:
     styles = zip(cycle(COLOURS), cycle(_MARKERS), strict=False)
     return ({"color": colour, "marker": marker, "ms": 4, "lw": 1.3} for colour, marker in styles)
-
-
-def _names(cells: Sequence[Record]) -> list[str]:
-    """For each cell, what tells it from the others."""
-    return [_caption(cell, _fields(cells, varying=True)) for cell in cells]
-
-
-def _shared(cells: Sequence[Record]) -> str:
-    return _caption(cells[0], _fields(cells, varying=False))
-
-
-def _fields(cells: Sequence[Record], varying: bool) -> list[str]:
-    fields = ("test", *_AXES)
-    return [name for name in fields if (len({cell.get(name) for cell in cells}) > 1) == varying]
-
-
-def _caption(cell: Record, fields: Sequence[str]) -> str:
-    parts = (cell[name] for name in fields if cell.get(name))
-    return plain(", ".join(part for part in parts if part != "none" or fields == ["corruption"]))

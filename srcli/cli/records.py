@@ -99,21 +99,21 @@ class Printer:
     def __init__(
         self, output: Format | Style, fields: Sequence[Field] = (), names: Sequence[str] = ()
     ) -> None:
-        self._style = Style(output)
-        self._fields, self._names = fields, names
+        self.style = Style(output)
+        self.fields, self._names = fields, names
         self._table = Table([field.column() for field in fields])
         self._begun = False
 
     def write(self, records: Iterable[Record]) -> None:
-        rows = ([field.cell(record) for field in self._fields] for record in records)
-        if self._style is Style.JSON:
+        rows = ([field.cell(record) for field in self.fields] for record in records)
+        if self.style is Style.JSON:
             console.write("".join(json.dumps(_finite(record)) + "\n" for record in records))
-        elif self._style is Style.CSV:
+        elif self.style is Style.CSV:
             self._write_csv(records)
-        elif self._style is Style.TABLE:
+        elif self.style is Style.TABLE:
             self._table.write(rows)
         else:
-            line = _latex if self._style is Style.LATEX else _markdown
+            line = _latex if self.style is Style.LATEX else _markdown
             console.write("".join([*([] if self._begun else self._head()), *map(line, rows)]))
         self._begun = True
 
@@ -125,21 +125,28 @@ class Printer:
         console.write(text.getvalue())
 
     def close(self) -> None:
-        if self._begun and self._style is Style.LATEX:
+        if self._begun and self.style is Style.LATEX:
             console.write("\\hline\n\\end{tabular}\n")
 
     def _head(self) -> list[str]:
-        titles = [field.title for field in self._fields]
-        numbers = [field.kind == "number" for field in self._fields]
-        if self._style is Style.LATEX:
+        titles = [field.title for field in self.fields]
+        numbers = [field.kind == "number" for field in self.fields]
+        if self.style is Style.LATEX:
             sides = "".join("r" if number else "l" for number in numbers)
             return [f"\\begin{{tabular}}{{{sides}}}\n\\hline\n", _latex(titles), "\\hline\n"]
         return [_markdown(titles), f"|{''.join(' --: |' if n else ' --- |' for n in numbers)}\n"]
 
 
-def _markdown(row: Sequence[Any]) -> str:
-    escaped = (re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", plain(text)) for text in row)
-    return f"| {' | '.join(escaped)} |\n"
+def _markdown(row: Sequence[str | Styled]) -> str:
+    def cell(text: str, style: str) -> str:
+        escaped = re.sub(r"[\\`*_\[\]<>|~&$]", r"\\\g<0>", plain(text))
+        return f"**{escaped}**" if style == "bold" else escaped
+
+    return f"| {' | '.join(cell(*_styled(each)) for each in row)} |\n"
+
+
+def _styled(cell: str | Styled) -> Styled:
+    return cell if isinstance(cell, Styled) else Styled(cell)
 
 
 _LATEX = str.maketrans(
@@ -147,10 +154,13 @@ _LATEX = str.maketrans(
     # After a line's end, [ and * would be read as its options.
     | {sign: f"{{{sign}}}" for sign in "[*`"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
 )
 
 
-def _latex(row: Sequence[Any]) -> str:
-    escaped = (re.sub("-(?=-)", "-{}", plain(text).translate(_LATEX)) for text in row)
-    return " & ".join(escaped) + " \\\\\n"
+def _latex(row: Sequence[str | Styled]) -> str:
+    def cell(text: str, style: str) -> str:
+        escaped = re.sub("-(?=-)", "-{}", plain(text).translate(_LATEX))
+        return rf"\textbf{{{escaped}}}" if style == "bold" else escaped
+
+    return " & ".join(cell(*_styled(each)) for each in row) + " \\\\\n"

@@ -12,13 +12,14 @@ from srcli.classifiers.base import Classifier
 from srcli.errors import SrcliError
 from srcli.evaluation import results, saving
 from srcli.evaluation.experiment import Experiment, check_size
-from srcli.evaluation.grid import Cell, Grid, Method, parse_methods, with_occluder
+from srcli.evaluation.grid import Cell, Grid, Method, listed, parse_methods, with_occluder
 from srcli.evaluation.options import RunOptions, SplitOptions
 from srcli.evaluation.pairs import evaluate_pairs
 from srcli.evaluation.results import Result
 from srcli.evaluation.running import Measurement, measure, measure_against
 from srcli.evaluation.samples import distinct, read_samples, with_probes
-from srcli.evaluation.splits import DEFAULT_SPLIT, Strangers, parse_split
+from srcli.evaluation.splits import DEFAULT_SPLIT, Split, Strangers, parse_split
+from srcli.evaluation.splits import KINDS as SPLITS
 from srcli.io.files import PathLike, Sources, as_path, as_sources
 from srcli.io.images import read_full
 from srcli.io.options import ReadOptions
@@ -34,6 +35,7 @@ class Run(ABC):
     experiments: list[Experiment]
     # The summary of each cell so far.
     finished: list[Result]
+    report: results.Report = "cells"
 
     def __init__(self, run: RunOptions, reading: ReadOptions, work: WorkOptions) -> None:
         self._run, self._reading, self._work = run, reading, work
@@ -55,12 +57,12 @@ class Run(ABC):
                     cells = measure_against(self.versus, experiment, workers)
                 for measurement in parallel.each_using(self._work.jobs, cells):
                     self.finished.append(self._summary(experiment, measurement))
-                    yield self._lines(measurement)
+                    yield self._lines(experiment, measurement)
 
     @abstractmethod
     def _summary(self, experiment: Experiment, measurement: Measurement) -> Result: ...
 
-    def _lines(self, measurement: Measurement) -> list[Result]:
+    def _lines(self, experiment: Experiment, measurement: Measurement) -> list[Result]:
         return self.finished[-1:]
 
     def _rival(self, versus: Method | None, methods: Sequence[Classifier]) -> list[Classifier]:
@@ -112,19 +114,24 @@ class Evaluation(Run):
             raise SrcliError("`versus` adds to the lines of cells", "leave out `report`")
         sources = as_sources(images)
         with parallel.using(work.jobs):
-            self.experiments = [self._experiment(sources, grid, division, rejection)]
-            if run.save:
-                saving.save(self.experiments[0], run.save, sources + (division.probes or []))
+            self.experiments = self._experiments(sources, grid, division, rejection)
+            for each in self.experiments if run.save else ():
+                assert run.save
+                own = str(each.split_name).replace(":", "_") if self.experiments[1:] else ""
+                saving.save(each, run.save / own, sources + (division.probes or []))
 
-    def _experiment(
+    def _experiments(
         self, sources: list[Any], grid: Grid, options: SplitOptions, rejection: Rejection
-    ) -> Experiment:
-        """Every option is checked before any sample is read."""
+    ) -> list[Experiment]:
+        """One for each split. Every option is checked before any sample is read."""
         if options.split and options.probes is not None:
             raise SrcliError("`split` and `probes` each say what the probes are", "give only one")
         if options.probe_labels is not None and options.probes is None:
             raise SrcliError("`probe_labels` needs `probes`")
-        split = parse_split(DEFAULT_SPLIT if options.split is None else options.split)
+        texts = listed(options.split or [DEFAULT_SPLIT], SPLITS)
+        splits: dict[str | None, Split] = {
+            "".join(t.lower().split()): parse_split(t) for t in texts
+        }
         strangers = None if options.strangers is None else Strangers.parse(options.strangers)
         picture = self._picture(grid.cells())
 
@@ -136,24 +143,25 @@ class Evaluation(Run):
             if options.probe_labels is not None or isinstance(reading.labels, tuple):
                 reading = replace(reading, labels=options.probe_labels)
             samples, split = with_probes(samples, read_samples(options.probes, reading)[0])
+            splits = {None: split}
         cells = grid.cells(kind_of(samples))
         cells = cells if picture is None else with_occluder(cells, picture)
-        experiment = Experiment(
-            samples, split, cells, self._run.repeats, self._run.seed, strangers, rejection, reading
-        )
-        check_size(len(cells), len(experiment.trials))
+        shared = cells, self._run.repeats, self._run.seed, strangers, rejection, reading
+        experiments = [Experiment(samples, split, *shared, name) for name, split in splits.items()]
+        check_size(len(cells), sum(len(experiment.trials) for experiment in experiments))
         usual = rejection.no_reject or rejection.rate == DEFAULT_FAR
         if not usual or self.report == "curve":
-            experiment.check_strangers()
-        return experiment
+            experiments[0].check_strangers()
+        return experiments
 
     def _summary(self, experiment: Experiment, measurement: Measurement) -> Result:
-        return results.summary(measurement, self.top)
+        return Result(results.summary(measurement, self.top), split=experiment.split_name)
 
-    def _lines(self, measurement: Measurement) -> list[Result]:
+    def _lines(self, experiment: Experiment, measurement: Measurement) -> list[Result]:
         if self.report == "cells":
-            return super()._lines(measurement)
-        return results.details(measurement, self.report)
+            return super()._lines(experiment, measurement)
+        lines = results.details(measurement, self.report)
+        return [Result(line, split=experiment.split_name) for line in lines]
 
 
 @with_keywords

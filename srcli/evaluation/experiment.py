@@ -53,6 +53,8 @@ class Experiment:
     rejection: Rejection = field(default_factory=Rejection)
     # How the samples were read, which says how to embed a damaged face.
     reading: ReadOptions = field(default_factory=ReadOptions)
+    # The split as it was written, if it was.
+    split_name: str | None = None
 
     def partition(self, repeat: int) -> Partition:
         return Partition.draw(self.samples.classes, self.split, self.strangers, self.seed + repeat)

@@ -60,8 +60,8 @@ class Grid:
     def parse(cls, method: Methods = None, features: Specs = None, corrupt: Specs = None) -> Self:
         return cls(
             parse_methods(many(method) or DEFAULT_METHOD),
-            [parse_features(text, 0) for text in _listed(many(features), FEATURES)] or [None],
-            [Corruption.parse(text) for text in _listed(many(corrupt) or [NONE], _CORRUPTIONS)],
+            [parse_features(text, 0) for text in listed(many(features), FEATURES)] or [None],
+            [Corruption.parse(text) for text in listed(many(corrupt) or [NONE], _CORRUPTIONS)],
         )
 
     def __post_init__(self) -> None:
@@ -94,7 +94,7 @@ class Selection(NamedTuple):
     def parse(cls, method: Methods, features: Specs, corrupt: Specs) -> Self:
         methods = parse_methods(method)
         texts = [each for each in many(method) if isinstance(each, str)]
-        bare = {f"{text}:*" for text in _listed(texts, _METHOD_NAMES) if text in METHODS}
+        bare = {f"{text}:*" for text in listed(texts, _METHOD_NAMES) if text in METHODS}
         return cls(
             {*map(str, methods), *bare},
             _wanted(many(features), FEATURES, lambda text: parse_features(text, 0)),
@@ -124,7 +124,7 @@ def parse_methods(given: Methods, others: Sequence[Classifier] = ()) -> list[Cla
     methods: list[Classifier] = []
     for each in many(given):
         if isinstance(each, str):
-            for text in _listed([each], _METHOD_NAMES):
+            for text in listed([each], _METHOD_NAMES):
                 own = re.match(IMPORT_PATH, text.strip())
                 methods.append(Imported.parse(text) if own else parse_method(text))
         else:
@@ -146,10 +146,10 @@ def with_occluder(cells: Iterable[Cell], picture: Pixels) -> list[Cell]:
 def _wanted(
     texts: Sequence[str], names: Collection[str], parse: Callable[[str], object]
 ) -> set[str]:
-    return {f"{text}:*" if text in names else str(parse(text)) for text in _listed(texts, names)}
+    return {f"{text}:*" if text in names else str(parse(text)) for text in listed(texts, names)}
 
 
-def _listed(texts: Iterable[str], names: Iterable[str]) -> list[str]:
+def listed(texts: Iterable[str], names: Iterable[str]) -> list[str]:
     """Every spec in `texts`. After a comma comes one of `names`, or else a further value."""
     next_spec = re.compile(rf"{_COMMA}\s*(?=(?:{'|'.join(names)})\s*(?:[:,+]|$))", re.IGNORECASE)
     specs: dict[str, None] = {}

@@ -69,8 +69,12 @@ class RunOptions:
 class SplitOptions:
     """What is enrolled and what is probed, and what is reported of that."""
 
-    split: str | None = option(
-        f"How each identity's images are divided. Default: {DEFAULT_SPLIT}.", metavar="KIND[:N]"
+    split: Sequence[str] = option(
+        f"How each identity's images are divided, such as per-class:1,3. Default: {DEFAULT_SPLIT}.",
+        (),
+        metavar="LIST",
+        given=Sequence[str] | str,
+        parse=one_or_more,
     )
     probes: list[Any] | None = option(
         "Enroll all the images, and probe with these.",

@@ -87,11 +87,14 @@ class Folds:
         return roles
 
 
+KINDS = *_RULES, "k-fold", "leave-one-out"
+
+
 def parse_split(text: str) -> Split:
     """Read `KIND[:VALUE]`."""
     spec = Spec.parse(text)
-    if spec.name not in (kinds := [*_RULES, "k-fold", "leave-one-out"]):
-        raise unknown("split", spec.name, kinds)
+    if spec.name not in KINDS:
+        raise unknown("split", spec.name, KINDS)
     if spec.options or (spec.name == "leave-one-out" and spec.value):
         raise SrcliError(f"cannot read the split '{text}'", "leave out its last part")
     if spec.name == "leave-one-out":

@@ -20,6 +20,7 @@ from srcli.recognizer import Recipe, Recognizer
 
 # What was fitted on so many samples serves until they, or the identities, grow by these factors.
 _LARGE, _MORE_SAMPLES, _MORE_IDENTITIES = 500, 1.1, 1.05
+_LEARNT = "learnt_"
 
 
 def recognizer_for(contents: Contents, recipe: Recipe) -> Recognizer:
@@ -32,6 +33,7 @@ def recognizer_for(contents: Contents, recipe: Recipe) -> Recognizer:
         recipe,
         next((arrays for arrays in spaces if arrays is not None), None),
         next(filter(None, calibrations), None),
+        next(filter(None, (_learnt(contents, each) for each in alike)), None),
     )
 
 
@@ -54,6 +56,7 @@ def store_calibration(contents: Contents, recipe: Recipe) -> Contents:
     revision = np.array([recipe.method.revision])
     recognizer = recognizer_for(contents, recipe)
     arrays = {**recognizer.calibrate().arrays, "revision": revision}
+    arrays |= {_LEARNT + name: array for name, array in recognizer.classifier.learnt_.items()}
     if recipe == (kind := kind_of(contents.samples)).recipe():
         kind.notice_problems(recognizer)
     fitted = Fitted(arrays, len(contents.samples), recipe.settings)
@@ -80,8 +83,11 @@ def after_enroll(contents: Contents) -> Contents:
     def serves(_: str, fitted: Fitted) -> bool:
         # Samples are only ever added at the end.
         count = fitted.image_count
+        # A learnt dictionary has nothing of a later sample.
+        has_learnt = any(name.startswith(_LEARNT) for name in fitted.arrays)
         return count == len(samples) or (
-            _LARGE <= count <= len(samples) <= _MORE_SAMPLES * count
+            not has_learnt
+            and _LARGE <= count <= len(samples) <= _MORE_SAMPLES * count
             and len(samples.names) <= _MORE_IDENTITIES * len(set(samples.labels[:count]))
         )
 
@@ -112,6 +118,12 @@ def _calibration(contents: Contents, recipe: Recipe) -> Calibration | None:
     except ValueError:
         renewal = f"{recipe.features} `method` {recipe.method}"
         raise _damaged(f"calibration '{recipe.name}'", renewal) from None
+
+
+def _learnt(contents: Contents, recipe: Recipe) -> NamedArrays:
+    """What the method has learnt. It is stored with the calibration, and holds while that does."""
+    arrays = contents.calibrations[recipe.name].arrays if _calibration(contents, recipe) else {}
+    return {name.removeprefix(_LEARNT): arrays[name] for name in arrays if name.startswith(_LEARNT)}
 
 
 def _damaged(what: str, renewal: str) -> SrcliError:

@@ -206,6 +206,7 @@ def _suggest_storing(storage: Storage, recognizer: Recognizer, rejection: Reject
     if storage.file and recognizer.fitted_in_memory:
         recipe = recognizer.recipe
         command = shlex.join(["srcli", "features", str(storage.file), str(recipe.features)])
-        command += f" `method` {recipe.method}" if rejection.rate is not None else ""
+        with_method = rejection.rate is not None or recipe.method.learns
+        command += f" `method` {recipe.method}" if with_method else ""
         command += f" `seed` {recipe.features.seed}" if recipe.features.seed else ""
         reporting.notice(f"fitted in memory; to do that only once, run: {command}")

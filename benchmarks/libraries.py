@@ -1,0 +1,144 @@
+"""An index of LFW, and visits made of its photographs. Both need SRCLI_MODELS.
+
+python -m benchmarks libraries         the speed rows
+python -m benchmarks.libraries DATA    who is accepted, by the visit and by the frame
+"""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from benchmarks.faces import copy_into, people_of
+from benchmarks.scale import measure
+from benchmarks.timing import Row, run, script, srcli, timed
+from srcli import Gallery
+from srcli.gallery.index_format import Record, open_index, write_index
+
+_JSON = "--format=json"
+_FACES = 100_000
+_FPS, _SECONDS_A_VISIT, _VISITS = 25, 4, 5
+
+
+def index(yale: Path) -> Iterator[Row]:
+    if "SRCLI_MODELS" not in os.environ:
+        return
+    people = people_of(yale.parent)
+    with TemporaryDirectory() as scratch:
+        gallery, photos, stored, large = (Path(scratch, n) for n in ("g.h5", "all", "i.h5", "l.h5"))
+        copy_into([*chain(*people)][:1000], photos)
+        Gallery(gallery).enroll(
+            [paths[0] for paths in people[-100:]], faces=True, skip_unreadable=True
+        )
+        reading, lines = timed(srcli("identify", gallery, photos, _JSON))
+        run(srcli("index", stored, photos, "--faces"))
+        searching, same = timed(srcli("identify", gallery, stored, _JSON))
+        check = (
+            f"{np.mean([a == b for a, b in zip(*map(_labels, (lines, same)), strict=True)]):.0%}"
+        )
+        peer = "Reading them"
+        yield Row("Search an index of 1,000", peer, searching, reading, check=f"{check} the same")
+        yield Row("`index`, nothing new", peer, timed(srcli("index", stored, photos))[0], reading)
+        _multiply(stored, large)
+        for verb, command in ("Search", ("identify", gallery, large)), ("Group", ("group", large)):
+            seconds, gigabytes, _ = measure(srcli(*command, _JSON))
+            check = f"{gigabytes:.2f} GB"
+            yield Row(f"{verb} 100,000 faces", peer, seconds, reading * 100, check=check)
+
+
+def _labels(lines: str) -> list[str | None]:
+    return [json.loads(line)["label"] for line in lines.splitlines()]
+
+
+def _multiply(small: Path, large: Path) -> None:
+    """Copies of its files, with the embeddings' values in another order in each."""
+
+    def records() -> Iterator[Record]:
+        for copy in range(_FACES // sum(entry.samples for entry in stored.entries) + 1):
+            for entry in stored.entries:
+                faces = stored.samples_of(entry)
+                faces = faces and faces.with_arrays(
+                    embedding=np.roll(faces.embedding, copy, axis=1)
+                )
+                yield Record(entry._replace(path=f"{entry.path}{copy}"), faces)
+
+    with open_index(small) as stored, large.open("wb") as file:
+        write_index(file, stored.settings, records())
+
+
+def door(yale: Path) -> Iterator[Row]:
+    """A minute of 720p, in which someone walks by for a third of the time."""
+    if "SRCLI_MODELS" not in os.environ:
+        return
+    people = [paths for paths in people_of(yale.parent) if len(paths) == 10][:20]
+    with TemporaryDirectory() as scratch:
+        gallery, model, known, film = (Path(scratch, n) for n in ("g.h5", "m.npz", "g", "door.mp4"))
+        copy_into([path for paths in people for path in paths[:3]], known)
+        run(srcli("enroll", gallery, known, "--faces"))
+        run(script("opencv_faces", "train", model, known, "0.9"))
+        _film(film, [paths[5] for paths in people[:_VISITS]], yale.parent / "occluder.png")
+        ours, lines = timed(srcli("identify", gallery, film, "--visits", _JSON))
+        theirs, frames = timed(script("opencv_faces", "watch", model, film, "0.9"))
+        named = sum(label is not None for label in _labels(lines))
+        check = f"{len(_labels(lines))} lines against {len(frames.splitlines())}; {named} named"
+        yield Row("`identify --visits`, a minute of 720p", "OpenCV", ours, theirs, check=check)
+
+
+def _film(path: Path, visitors: list[Path], backdrop: Path) -> None:
+    import av
+
+    scene, steps = Image.open(backdrop).convert("RGB").resize((1280, 720)), _FPS * _SECONDS_A_VISIT
+    grain = np.random.default_rng(0).integers(0, 6, (8, 720, 1280, 1), np.uint8)
+    with av.open(str(path), "w") as container:
+        video = container.add_stream("h264", _FPS, {"preset": "veryfast"}, width=1280, height=720)
+        for visitor, step in ((v, step) for v in visitors for step in range(3 * steps)):
+            picture = scene.copy()
+            if step < steps:
+                portrait = Image.open(visitor).crop((45, 20, 205, 230))
+                picture.paste(
+                    portrait.resize((160 + step, 210 + step * 4 // 3)), (200 + 6 * step, 200)
+                )
+            pixels = np.minimum(np.asarray(picture), 249) + grain[step % 8]
+            container.mux(video.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        container.mux(video.encode())
+
+
+def _frames(path: Path, rng: np.random.Generator) -> list[np.ndarray]:
+    """One photograph as a poor camera might see it: each frame turned, blurred and noisy anew."""
+    frames = []
+    for _ in range(8):
+        image = Image.open(path).convert("RGB").rotate(rng.normal(0, 6), Image.Resampling.BILINEAR)
+        image = image.crop((45, 30, 205, 220)).filter(ImageFilter.GaussianBlur(rng.uniform(0, 3.5)))
+        pixels = np.asarray(image.reduce(2)) + rng.normal(0, 6, (95, 80, 1))
+        frames.append(pixels.clip(0, 255).astype(np.uint8))
+    return frames
+
+
+def main() -> None:
+    people, rng = people_of(Path(sys.argv[1])), np.random.default_rng(0)
+    members = [paths for paths in people if len(paths) > 3][:100]
+    gallery = Gallery(faces=True, skip_unreadable=True)
+    gallery.enroll([paths[0] for paths in members])
+    strangers = [paths[0] for paths in people if paths not in members][:400]
+    print(
+        "| Accepted, % | Frames | Any frame | Visits | Lines a visit |"
+        "\n| --- | --: | --: | --: | --: |"
+    )
+    for title, paths in ("Members", [paths[1] for paths in members]), ("Strangers", strangers):
+        rows = []
+        for path in paths:
+            frames = _frames(path, rng)
+            single, visits = gallery.identify(frames), list(gallery.visits(frames))
+            passed = list(map(any, single.by_file()))
+            rows.append((100 * np.mean(passed), 100 * any(passed), 100 * any(visits), len(visits)))
+        print(f"| {title} | {' | '.join(f'{value:.2f}' for value in np.mean(rows, axis=0))} |")
+
+
+if __name__ == "__main__":
+    main()
