@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from srcli.gallery.indexing import Indexed, index
     from srcli.io.copies import corrupt
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Answer",
     "Answers",

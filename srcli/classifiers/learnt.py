@@ -45,7 +45,7 @@ class LearntDictionary(RowClassifier):
                 dictionary.atoms[firsts].astype(float), dictionary.classes[firsts]
             )
             atoms, outputs = self._learn(dictionary, start)
-            self.learnt_ = {"atoms": atoms.astype("f"), "outputs": outputs.astype("f")}
+            self.learnt_ = {"atoms": atoms.astype("f"), "outputs": outputs.astype("f", "C")}
         self.atoms_ = Dictionary.of(self.learnt_["atoms"].astype(float), dictionary.classes[firsts])
         self.gram_ = self.atoms_.atoms @ self.atoms_.atoms.T
 

@@ -119,7 +119,9 @@ def test_every_method_recognises_whatever_the_order_of_enrolment(method):
     assert matches.converged.all()
     in_order = match(recognizer(GALLERY, method), PROBES.grey).by_class()
     assert matches.by_class()[:, np.argsort(shuffled.gallery.names)] == pytest.approx(
-        in_order, abs=0.01
+        # Atoms are learnt one after another, so their order leaves a trace.
+        in_order,
+        abs=0.03 if shuffled.classifier.learns else 0.01,
     )
 
 

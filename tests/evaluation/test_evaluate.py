@@ -273,8 +273,8 @@ def test_finished_cells_survive_an_interrupt(enrolled):
 @pytest.mark.parametrize(
     ("options", "across"),
     [
-        (["--corrupt", "none,pixels:0.2,0.4"], "Amount of corruption, x (%)"),
-        (["--features", "eigen:10,20", "--plot-kind", "time"], "Dimensions, x"),
+        (["--corrupt", "none,pixels:0.2,0.4"], "Corruption (%)"),
+        (["--features", "eigen:10,20", "--plot-kind", "time"], "Dimensions"),
         (["--method", "nn:k=2,3"], "k"),
         (["--strangers", "0.5"], "FAR: strangers accepted (%)"),
         ([], "Rank"),

@@ -54,7 +54,7 @@ def test_a_table_has_methods_down_the_side_and_the_best_in_bold(grid):
     ("axis", "title", "logarithmic"),
     [
         ("--split per-class:1,2,5", "Enrolled images of each identity", False),
-        ("--features eigen:4,8,80", "Dimensions", True),
+        ("--features eigen:4,8,70", "Dimensions", True),
         ("--method crc:lambda=0.001,0.1,10", "lambda", True),
     ],
 )

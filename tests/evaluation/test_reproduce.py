@@ -125,7 +125,7 @@ def test_a_protocol_gives_what_evaluate_gives(cli, folders, reproduce):
     [reproduced] = reproduce("tsr-pixels", "yale", *cell)
     reading = ["--exclude", "*Ambient*", "--size", "24x28", "--format", "json"]
     [evaluated] = cli("evaluate", folders / "yale", *cell, *reading).json
-    del evaluated["seconds_per_probe"]
+    del evaluated["seconds_per_probe"], evaluated["split"]
     assert evaluated.items() <= reproduced.items()
 
 

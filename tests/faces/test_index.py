@@ -1,7 +1,10 @@
 """A library that is read once, and then serves as probes."""
 
 import os
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -158,3 +161,16 @@ def test_a_cluster_gives_the_same_and_survives_a_killed_worker(index, monkeypatc
         srcli.index("spread.h5", "photos", faces=True, scheduler=cluster.scheduler_address)
     assert not victims
     assert Gallery("people.h5").identify("spread.h5") == Gallery("people.h5").identify(index)
+
+
+def test_the_manuals_recipes_run():
+    page = Path(__file__).parents[2] / "docs/libraries.md"
+    recipes = re.findall(r"^```shell\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    film("door.mp4", [portrait(3, 7)] * 9)
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = "bash", "-e", "-c", "\n".join(recipes)
+    result = subprocess.run(
+        command, env=os.environ | {"PATH": path}, capture_output=True, text=True
+    )
+    assert (result.returncode, '"label": "cy"' in result.stdout) == (0, True)
+    assert (os.listdir("found/ada"), os.listdir("new")) == (["both.png"], ["group-1"])
