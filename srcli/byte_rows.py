@@ -1,8 +1,10 @@
 """Unit rows held in a byte a value, and the cosines between them.
 
-They take a quarter of the memory of floats, and rounding moves a cosine by under 0.001.
+They take a quarter of the memory of floats, and rounding moves a cosine of long rows by about
+0.001.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -28,7 +30,7 @@ class ByteRows(NamedTuple):
     @classmethod
     def of(cls, rows: NDArray[Any], bound: float | None = None) -> "ByteRows":
         """From rows, or stacks of planes. A `bound` on their values saves looking for one."""
-        rows = np.ascontiguousarray(rows, np.float32).reshape(len(rows), -1)
+        rows = np.ascontiguousarray(rows, np.float32).reshape(len(rows), math.prod(rows.shape[1:]))
         rounded = cls.empty(*rows.shape)
         bounds = np.full(len(rows), bound, np.float32) if bound else abs(rows).max(axis=1)
         _round(rows, _LARGEST / np.maximum(bounds, 1e-20), rounded)
@@ -79,6 +81,8 @@ class ByteRows(NamedTuple):
 
 
 def _between_lists(a: ByteRows, b: ByteRows, of_a: Ints, of_b: Ints) -> Floats:
+    # A list may hold -1 for an empty place. That reads the last row, as it would in Python.
+    assert a.length == b.length
     cosines = np.empty((*of_a.shape, of_b.shape[1]), np.float32)
     symmetric = a is b and of_a is of_b
     _multiply(a, b, np.ascontiguousarray(of_a), np.ascontiguousarray(of_b), symmetric, cosines)

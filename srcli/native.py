@@ -4,8 +4,8 @@ Importing numba and loading its own cache takes longer than a whole command on o
 kernel is compiled as a C function, its machine code is kept in a file, and llvmlite loads that.
 ctypes releases the GIL during the call, so threads run kernels side by side.
 
-A kernel takes C-contiguous arrays, numbers, and named tuples of those. It makes no arrays and
-raises nothing: it writes into arrays that it is given. It may call `inner` functions.
+A kernel takes C-contiguous arrays, numbers (floats as float32), and named tuples of those. It makes
+no arrays and raises nothing: it writes into arrays that it is given. It may call `inner` functions.
 """
 
 import ctypes
@@ -19,7 +19,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from srcli import reporting
+from srcli import __version__, reporting
 from srcli.cache import cached
 
 Parameters = ParamSpec("Parameters")
@@ -36,9 +36,16 @@ _inner: dict[Callable[..., Any], bool] = {}
 _loading = threading.Lock()
 
 
+@cache
+def _digest(source: Path) -> str:
+    return hashlib.sha256(source.read_bytes()).hexdigest()
+
+
 def inner(function: Function) -> Function:
     """A function that kernels call."""
     _inner[function] = False
+    # Now, since the file may be replaced by an upgrade before the first call.
+    _digest(Path(inspect.getfile(function)))
     return function
 
 
@@ -48,7 +55,8 @@ def kernel(function: Callable[Parameters, None]) -> Callable[Parameters, None]:
     loaded: dict[Any, Any] = {}
 
     @wraps(function)
-    def call(*arguments: Parameters.args, **_: Parameters.kwargs) -> None:
+    def call(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> None:
+        assert not keywords
         values: list[Any] = []
         form = _flatten(arguments, values)
         if form not in loaded:
@@ -81,7 +89,7 @@ def _flatten(group: tuple[Any, ...], values: list[Any]) -> tuple[Any, ...]:
             form.append(_flatten(value, values))
         else:
             values.append(value)
-            form.append("float" if isinstance(value, float) else "int")
+            form.append("float" if isinstance(value, float | np.floating) else "int")
     return tuple(form)
 
 
@@ -102,7 +110,13 @@ def _load(function: Callable[..., None], form: Any) -> Any:
     source = Path(inspect.getfile(function))
     cpu = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
     recipe = repr(
-        (form, cpu, llvmlite.__version__, [_digest(f) for f in sorted(_sources(function))])
+        (
+            form,
+            cpu,
+            __version__,
+            llvmlite.__version__,
+            [_digest(f) for f in sorted(_sources(function))],
+        )
     )
     name = f"{function.__name__}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.o"
     code = cached(name, lambda: _compile(function, form), source.parent / "__pycache__")
@@ -120,11 +134,6 @@ def _sources(function: Callable[..., Any]) -> set[Path]:
     named = map(function.__globals__.get, function.__code__.co_names)
     called = (each for each in named if inspect.isfunction(each) and each in _inner)
     return {Path(__file__), Path(inspect.getfile(function))}.union(*map(_sources, called))
-
-
-@cache
-def _digest(source: Path) -> str:
-    return hashlib.sha256(source.read_bytes()).hexdigest()
 
 
 def _machine() -> Any:

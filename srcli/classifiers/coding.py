@@ -5,7 +5,7 @@ import numpy as np
 from srcli.arrays import Floats, Ints
 from srcli.classifiers.dictionary import Dictionary
 from srcli.matches import Matches, concentration, margin
-from srcli.solvers.compiled import kernel
+from srcli.solvers.compiled import jitted
 from srcli.solvers.problem import Solution
 
 
@@ -35,7 +35,7 @@ def match_codes(
     return Matches.ranked(residuals, top, score=score, sci=sci, **known)
 
 
-@kernel
+@jitted
 def _measure_classes(
     atoms: Floats,
     bounds: Ints,
@@ -63,7 +63,7 @@ def _measure_classes(
                 residuals[probe, label] = _take_residual(targets[probe], scales[probe], part)
 
 
-@kernel
+@jitted
 def _take_residual(target: Floats, scale: Floats, part: Floats) -> float:
     """|target - scale * part|, leaving `part` zero for the next class."""
     total = np.float32(0)

@@ -69,7 +69,7 @@ def group(
     fields = [*probe_fields(first), Field("Group", "group"), *labels]
     names = ["probe", "group", "error", *place_names(first), *(field.name for field in labels)]
     Printer(output, fields, names).write(_record(each, output) for each in found)
-    if output is Format.TABLE:
+    if output is Format.TABLE and not matching.only:
         numbers = [each.group for each in found if each.group]
         named = f"named {sum(each.label is not None for each in found):,} and " if known else ""
         reporting.notice(

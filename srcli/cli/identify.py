@@ -58,6 +58,8 @@ def identify(
     if visits and (matching.annotate or matching.into or work.scheduler):
         raise SrcliError("`visits` takes no `annotate`, `into` or `scheduler`", "leave that out")
     paths = [options.path(text) for text in probes]
+    if visits and any(is_address(text) or Path(text).is_char_device() for text in probes[:-1]):
+        raise SrcliError("a camera never ends, so nothing can follow it", "run a command for each")
     batches = (
         _visits(gallery, probes, matching.only) if visits else gallery.stream(waiting_paths(paths))
     )
@@ -155,6 +157,8 @@ def _print_all(
             f"{tally[Status.DONE]:,} of {counted(tally.total(), 'visit' if visits else 'probe')}"
         )
         reporting.notice(f"accepted {share} ({f'threshold {ends}' if ends else 'no threshold'})")
+    elif visits and not tally:
+        reporting.notice("found no face")
     return max(earlier, current)
 
 

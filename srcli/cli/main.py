@@ -138,12 +138,20 @@ def _srcli(
         raise typer.Exit(Status.ERROR)
 
 
+def _safely_shown(word: str) -> str:
+    """The parser repeats an argument that it does not expect, which may be a camera's address."""
+    from srcli.io.files import without_password
+
+    address = word.lstrip("('\"")
+    return word.removesuffix(address) + without_password(address)
+
+
 def _describe(error: Exception) -> str:
     match error:
         case SrcliError():
             return str(error)
         case typer.TyperException():
-            return " ".join(error.format_message().split()) + " (see --help)"
+            return " ".join(map(_safely_shown, error.format_message().split())) + " (see --help)"
         case OSError(strerror=str(cause)):
             return f"{error.filename}: {cause}" if error.filename else cause
         case MemoryError():

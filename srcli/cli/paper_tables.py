@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from srcli.cli.records import Field, Printer, Record, Style, text
-from srcli.cli.sweeps import Sweep, curves_of, find_sweep, names_of
+from srcli.cli.sweeps import Sweep, curves_of, find_sweep, names_of, shared_by
 from srcli.cli.tables import Styled
 
 # What must be equal for two cells to compete.
@@ -52,7 +52,9 @@ def _across(cells: Sequence[Record], sweep: Sweep) -> tuple[list[Field], list[Re
         }:
             rows.append({"name": f"{name}, published", **known})
     columns = [Field(f"{sweep.stretch * x:g}", str(x)) for x in numbers]
-    return [text(sweep.title(cells), "name"), *columns], rows
+    shared = shared_by([spec for _, spec in named])
+    corner = f"{shared}: {sweep.title(cells)}" if shared else sweep.title(cells)
+    return [text(corner, "name"), *columns], rows
 
 
 def _alike(clean: Record, spec: Record) -> bool:
@@ -89,4 +91,5 @@ def _compete(one: Record, other: Record) -> bool:
 def _is_best(cell: Record, rivals: Sequence[Record]) -> bool:
     """As it is printed, so that figures which look equal are marked alike."""
     shares = [round(each["accuracy"], 4) for each in rivals if each["accuracy"] is not None]
-    return len(shares) > 1 and round(cell["accuracy"] or -1, 4) == max(shares)
+    contested = any(each is not cell for each in rivals)
+    return contested and bool(shares) and round(cell["accuracy"] or -1, 4) == max(shares)

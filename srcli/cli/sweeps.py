@@ -59,7 +59,7 @@ class Sweep(NamedTuple):
             rest = text.replace(given[0], "")
             return specs | {"method": rest}, float(given[1])
         default = getattr(ours, self.which, getattr(ours, f"{self.which}_", None))
-        return specs, math.nan if default is None else default
+        return specs, math.nan if default is None else float(default)
 
 
 def find_sweep(cells: Sequence[Record]) -> Sweep | None:

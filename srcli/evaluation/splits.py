@@ -169,7 +169,7 @@ class Partition:
         if not (partition.folds and partition._probes_a_member(classes)):
             raise SrcliError(
                 "no enrolled identity has an image left as a probe",
-                "choose a `split` that enrolls fewer, or add images",
+                "let each `split` enroll fewer, or add images",
             )
         return partition
 

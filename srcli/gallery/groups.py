@@ -1,6 +1,7 @@
 """`srcli.group`: read the samples, find their groups, and number those."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -13,11 +14,11 @@ from srcli import parallel, reporting
 from srcli.answers import Answer, Decision, face_places, lines_that_are, place_fields
 from srcli.arrays import Ints
 from srcli.errors import SrcliError
+from srcli.gallery.gallery import Gallery
 from srcli.gallery.identification import Identification, Request
-from srcli.gallery.index_format import is_index
+from srcli.gallery.index_format import IndexFile, is_index, open_index
 from srcli.gallery.indexing import probes_in, reading_of_index
 from srcli.gallery.options import MatchOptions
-from srcli.gallery.storage import Storage
 from srcli.inspection.sorting import Sorter, check_room_for_groups, folders_of_groups
 from srcli.io.files import PathLike, Sources, as_path, as_sources
 from srcli.io.options import ReadOptions, UnlabelledOptions
@@ -67,7 +68,7 @@ def group(
     groups: int | None = None,
     into: PathLike | None = None,
     loners: bool = False,
-    known: PathLike | None = None,
+    known: Gallery | PathLike | None = None,
     matching: Annotated[MatchOptions, Only("only")],
     rejection: Rejection,
     reading: UnlabelledOptions,
@@ -85,8 +86,8 @@ def group(
         Copy the images to this folder, sorted by group.
     loners : bool, default=False
         With `into`, also copy the images that are in no group.
-    known : path, optional
-        A gallery. The probes that it accepts get a `label`, and only the rest are grouped.
+    known : Gallery or path, optional
+        The probes that it accepts get a `label`, and only the rest are grouped.
 
     Returns
     -------
@@ -102,12 +103,15 @@ def group(
     if known is None and (matching.only or rejection != Rejection()):
         raise SrcliError("`only` and the options of rejection are for `known`", "give it a gallery")
     sources = as_sources(images)
-    with parallel.using(work.jobs):
+    with parallel.using(work.jobs), ExitStack() as stack:
         gallery = None
         if known is not None:
             request = Request(MatchOptions(top=1), rejection, reading)
-            gallery = Identification(Storage(as_path(known)), request, None, parallel.Workers())
+            storage = (known if isinstance(known, Gallery) else Gallery(known))._storage
+            gallery = Identification(storage, request, None, parallel.Workers())
         reading = gallery.reading() if gallery else reading_of_index(sources, reading)
+        # Each index stays open, so that every step sees the same one.
+        sources = [stack.enter_context(open_index(s)) if is_index(s) else s for s in sources]
         grouping = _Grouping(sources, reading, keep_pictures=into is not None)
         lines = grouping.lines(gallery, groups)
         if into is not None:
@@ -120,7 +124,7 @@ class _Grouping:
 
     def __init__(self, sources: list[Any], reading: ReadOptions, keep_pictures: bool) -> None:
         self._sources, self._reading = sources, reading
-        again = not keep_pictures or all(map(is_index, sources))
+        again = not keep_pictures or all(isinstance(source, IndexFile) for source in sources)
         self._kept = None if again else list(probes_in(sources, reading))
 
     def lines(self, gallery: Identification | None, wanted: int | None) -> list[Grouped]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from srcli import reporting
-from srcli.answers import DEFAULT_TOP, Answer, decide, in_order
+from srcli.answers import DEFAULT_TOP, Answer, decide, in_order, lines_that_are
 from srcli.errors import SrcliError
 from srcli.gallery.edit import enrolled_label
 from srcli.gallery.index_format import is_index
@@ -80,7 +80,8 @@ class Identification:
                 for batch in self.batches(probes_in(sources, reading, unused)):
                     answers = self.answer(batch, reading)
                     if annotate:
-                        annotate(answers, [each for each in sources if not is_index(each)])
+                        shown = list(lines_that_are(matching.only, answers))
+                        annotate(shown, [each for each in sources if not is_index(each)])
                     if sorter:
                         sorter.sort(batch, answers, matching.only)
                     advance(len(answers))

@@ -39,6 +39,10 @@ class Entry(NamedTuple):
     # Why it could not be read, or not to its end.
     error: str = ""
 
+    @property
+    def probe(self) -> str:
+        return NameOfFile(self.name, self.path, self.size, self.modified_ns)
+
 
 class Record(NamedTuple):
     entry: Entry
@@ -52,6 +56,7 @@ class IndexSettings(NamedTuple):
     size: Size | None
     crop: Crop | None
     grey: bool
+    rate: float
     embedder: Embedder | None
 
     def reading(self, given: ReadOptions) -> ReadOptions:
@@ -106,16 +111,12 @@ class IndexFile:
             for entry, end in zip(entries, _starts(entries)[1:], strict=True):
                 if entry.error or not entry.samples:
                     yield from [samples.select(slice(done, end))] * (end > done)
-                    yield Unread(NameOfFile(entry.name, entry.path), entry.error or None)
+                    yield Unread(entry.probe, entry.error or None)
                     done = end
             yield from [samples.select(slice(done, None))] * (len(samples) > done)
 
     def _part(self, number: int, unused: Sequence[str] = ()) -> Samples:
-        names = [
-            name
-            for entry in self._listed[number]
-            for name in [NameOfFile(entry.name, entry.path)] * entry.samples
-        ]
+        names = [name for entry in self._listed[number] for name in [entry.probe] * entry.samples]
         kind = kind_named(self.settings.kind)
         with hdf5.refusing_damage(self.path):
             group = self._parts[number]["images"]
@@ -181,7 +182,7 @@ def _settings(stored: Any) -> IndexSettings:
     size, crop, embedder = stored["size"], stored["crop"], stored["embedder"]
     if stored["kind"] not in kind_names():
         raise ValueError("its settings are of the wrong form")
-    fixed = size and Size(*size), crop and Crop(*crop), bool(stored["grey"])
+    fixed = size and Size(*size), crop and Crop(*crop), bool(stored["grey"]), float(stored["rate"])
     return IndexSettings(stored["kind"], *fixed, embedder and hdf5.embedder_of(embedder))
 
 
@@ -230,7 +231,9 @@ def check_comparable(index: IndexFile, wanted: ReadOptions, kind: str) -> None:
         cause, option = f"has the crop {own.crop or 'none'}, not {wanted.crop or 'none'}", "crop"
     elif wanted.grey and own.embedder and not own.grey:
         cause, option = "was embedded in colour, and grey is wanted", "grey"
+    elif wanted.rate not in (own.rate, ReadOptions.rate):
+        cause, option = f"has {own.rate:g} frames a second of a video, not {wanted.rate:g}", "rate"
     else:
         return
     how = "without `faces` or `objects`" if option == "images" else f"with `{option}`"
-    raise SrcliError(f"{index.path}: {cause}", f"make a new index {how} to suit")
+    raise SrcliError(f"{index.path}: {cause}", f"index into another file, {how} to suit")

@@ -1,8 +1,8 @@
 """`srcli.index`: read a library of pictures once, and later only what has changed."""
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -25,7 +25,7 @@ from srcli.gallery.index_format import (
 from srcli.gallery.storage import Replace, replacing
 from srcli.io import formats
 from srcli.io.array_files import is_array_file
-from srcli.io.files import File, MemoryFile, PathLike, as_path, as_sources
+from srcli.io.files import File, MemoryFile, PathLike, as_path, as_sources, not_found, size_and_time
 from srcli.io.folders import find_images
 from srcli.io.options import ReadOptions
 from srcli.io.sources import Unread
@@ -44,6 +44,7 @@ _SECONDS_BETWEEN_SAVES, _WORK_FOR_A_SAVE = 1.5, 10
 # However long saving takes, no more than this waits in memory.
 _MOST_UNSAVED_BYTES = 1 << 29
 _FILES_A_TASK = 4
+_UNMOUNTED = "nothing was changed; is its drive mounted? If it is gone for good, start a new index"
 
 
 class Indexed(NamedTuple):
@@ -90,13 +91,17 @@ def index(
             with open_index(path) as stored:
                 settings, old = stored.settings, stored.entries
                 check_comparable(stored, *_as_given(settings, reading))
+            if reading.grey and not settings.grey:
+                raise SrcliError(f"{path}: keeps colour", "leave out `grey`, or make a new index")
         kind = kind_named(settings.kind) if settings else asked_for(reading) or kind_named("images")
         found = _found(roots, reading.exclude, videos=kind.located)
         if settings is None:
             if reading.models and not asked_for(reading):
                 raise SrcliError("`models` are for photographs", "add `faces` or `objects`")
             fixed = kind.settled([Path(entry.name) for entry in found.values()], reading)
-            settings = IndexSettings(kind.name, fixed.size, fixed.crop, fixed.grey, fixed.embedder)
+            settings = IndexSettings(
+                kind.name, fixed.size, fixed.crop, fixed.grey, fixed.rate, fixed.embedder
+            )
         update = _Update(path, settings, {entry.path: entry for entry in old}, replace_file)
         return update.run(roots, found, settings.reading(reading), work.scheduler)
 
@@ -105,12 +110,12 @@ def probes_in(
     sources: Sequence[Any], reading: ReadOptions, unused: Sequence[str] = ()
 ) -> Iterator[Samples | Unread]:
     """As `read_probes`, where a source may be an index. That may leave out the `unused` arrays."""
-    for are_indexes, run in groupby(sources, is_index):
+    for are_indexes, run in groupby(sources, lambda s: isinstance(s, IndexFile) or is_index(s)):
         if not are_indexes:
             yield from read_probes(list(run), reading)
             continue
-        for path in run:
-            with open_index(path) as stored:
+        for source in run:
+            with open_index(source) if isinstance(source, Path) else nullcontext(source) as stored:
                 check_comparable(stored, reading, (asked_for(reading) or kind_named("images")).name)
                 yield from stored.probes([*unused, *["colour"] * reading.grey])
 
@@ -142,11 +147,10 @@ def _roots(sources: list[Any]) -> list[Path]:
 
 def _found(roots: list[Path], exclude: Sequence[str], videos: bool) -> dict[str, Entry]:
     """The files that are there now, by their paths. A drive that is not must not erase them."""
-    remedy = "nothing was changed; is its drive mounted?"
     for root in roots:
         is_file = root.suffix.lower() in formats.SUFFIXES or formats.is_video(root)
         if not (root.exists() or (is_file and root.parent.is_dir())):
-            raise SrcliError(f"{root}: no such file or folder", remedy)
+            raise SrcliError(f"{root}: no such file or folder", _UNMOUNTED)
     found: dict[str, Entry] = {}
     for are_folders, run in groupby(roots, Path.is_dir):
         for searched in ([root] for root in run) if are_folders else [list(run)]:
@@ -154,17 +158,20 @@ def _found(roots: list[Path], exclude: Sequence[str], videos: bool) -> dict[str,
                 _entry(Path(str(file.path))) for file in find_images(searched, exclude, videos)
             ]
             if are_folders and not files:
-                raise SrcliError(f"{searched[0]}: found no images in it", remedy)
+                raise SrcliError(f"{searched[0]}: found no images in it", _UNMOUNTED)
             found |= {entry.path: entry for entry in files}
     return found
 
 
 def _entry(file: Path) -> Entry:
-    size = modified = 0
-    with suppress(OSError):  # Reading it will say what is wrong.
-        status = file.stat()
-        size, modified = status.st_size, status.st_mtime_ns
-    return Entry(str(file), os.path.abspath(file), size, modified)
+    return Entry(str(file), os.path.abspath(file), *size_and_time(file))
+
+
+def _check_reachable(erased: Iterable[str]) -> None:
+    """A link to a drive that is away leads nowhere, as if all on the drive had been deleted."""
+    for folder in {parent for path in erased for parent in Path(path).parents}:
+        if folder.is_symlink() and not folder.exists():
+            raise SrcliError(f"{folder}: this link leads nowhere", _UNMOUNTED)
 
 
 @dataclass
@@ -187,7 +194,10 @@ class _Update:
         scheduler: str | None,
     ) -> Indexed:
         before = set(self.saved)
-        unread = self._plan(roots, found)
+        # A file that is named and is not there is told of, but not kept.
+        missing = {os.path.abspath(root): str(root) for root in roots if not os.path.lexists(root)}
+        unread = self._plan(roots, {p: e for p, e in found.items() if p not in missing}, missing)
+        _check_reachable(before - self._wanted.keys())
         with reporting.progress("Indexing", len(unread)) as advance, self._saving() as save_if_due:
             for entry, samples in _read(unread, reading, scheduler):
                 if samples or entry != self.saved.get(entry.path):
@@ -197,17 +207,22 @@ class _Update:
                 advance(1)
         entries = self.saved.values()
         errors = {each.name: each.error for each in entries if each.error and each.path in found}
+        errors |= {
+            name: str(not_found(Path(name))) for p, name in missing.items() if p not in before
+        }
         counts = len(entries), sum(entry.samples for entry in entries)
         return Indexed(
             self.settings.kind, *counts, len(unread), len(before - {*self.saved}), errors
         )
 
-    def _plan(self, roots: list[Path], found: dict[str, Entry]) -> list[Entry]:
+    def _plan(
+        self, roots: list[Path], found: dict[str, Entry], missing: Container[str]
+    ) -> list[Entry]:
         """Put the files that are to be held in order, and return those that must be read."""
         folders = tuple(os.path.join(os.path.abspath(root), "") for root in roots if root.is_dir())
         # What was named now takes the place of the first that it replaces.
         for path, entry in self.saved.items():
-            if path not in found and not path.startswith(folders):
+            if path not in found and path not in missing and not path.startswith(folders):
                 self._wanted[path] = entry
             elif next(iter(found), path) not in self._wanted:
                 self._wanted |= found

@@ -1,6 +1,6 @@
 """`Gallery.visits`: which sources it takes, and an answer for each visit in them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from srcli.answers import Answer
 from srcli.errors import SrcliError, UnreadableError
 from srcli.gallery.identification import Identification
+from srcli.gallery.index_format import is_index
 from srcli.io.files import MemoryFile, as_sources, is_address, is_path, without_password
 from srcli.io.folders import find_images
 from srcli.io.options import ReadOptions
@@ -32,13 +33,18 @@ def answers_on_visits(identification: Identification, source: Any) -> Iterator[A
 
 def _cameras(source: Any, reading: ReadOptions) -> Iterator[tuple[str, cameras.Frames, bool]]:
     """The name and frames of each, and whether it is a recording."""
+    if is_path(source) and is_index(Path(source)):
+        raise SrcliError(f"{source}: an index has no frames", "give `visits` the video itself")
     if is_address(source):
-        yield without_password(source), cameras.frames_at(source, reading.rate), False
+        name = without_password(source)
+        yield name, cameras.frames_at(source.strip(), name, reading.rate), False
     elif is_path(source) or isinstance(source, bytes) or hasattr(source, "read"):
         [given] = as_sources([source])
         found = find_images([given], reading.exclude, True) if isinstance(given, Path) else None
         for file in [given] if found is None else (each.path for each in found):
             recorded = isinstance(file, MemoryFile) or file.is_file()
             yield str(file), cameras.frames_of_file(file, reading.rate), recorded
-    else:
+    elif isinstance(source, Iterable):
         yield "frames", cameras.given_frames(source, reading), False
+    else:
+        raise SrcliError(f"{type(source).__name__} has no frames", "give a video, or some pictures")

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
 
+from srcli import reporting
 from srcli.answers import Answer, Answers, Decision
 from srcli.arrays import Ints
 from srcli.errors import SrcliError
 from srcli.io.exporting import free_name, write_picture
-from srcli.io.files import file_named
+from srcli.io.files import NameOfFile, file_named
 from srcli.io.sources import Unread
 from srcli.io.writing import whole_file
 from srcli.samples import Samples
@@ -50,6 +51,8 @@ class Sorter:
                 if (source := file_named(answer.probe)).is_file():
                     self.copy(source, folder)
                 elif isinstance(run, Samples):
+                    if isinstance(answer.probe, NameOfFile):
+                        reporting.notice(f"{answer.probe}: changed or gone since it was indexed")
                     self.draw(run, at, folder)
 
     def put(self, samples: Samples, index: int, folder: str) -> None:

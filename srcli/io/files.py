@@ -18,13 +18,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathLike | bytes | IO[bytes] | NDArray[Any]
 Sources: TypeAlias = Source | Iterable[Source]
 
-# Path has made one slash of the two.
-_ADDRESS = re.compile(r"[a-z][a-z0-9+]+:[/\\]", re.IGNORECASE)
-# After a user's name, or as the value of a key that cameras use for one.
-_PASSWORD = re.compile(
-    r"(://[^/:@]*:).*(?=@)|((?:pass(?:word|wd|phrase)?|pwd|token|key|secret|auth)=)[^&]*",
-    re.IGNORECASE,
-)
+# `Path` makes one slash of the two.
+_ADDRESS = re.compile(r"\s*[a-z][a-z0-9+]+:[/\\]+", re.IGNORECASE)
+# What follows the user's name; and any value in the query but a small number, such as a channel's.
+_SECRETS = re.compile(r"^[^:/]*:(.*)@"), re.compile(r"[?&][^=&]*=(?!\d{1,2}(?:&|$))([^&]*)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,28 +47,46 @@ File: TypeAlias = Path | MemoryFile
 
 
 class NameOfFile(str):
-    """A file's name as it was once given, which also knows where that file is from any folder."""
+    """A file's name as it was once given, which also knows where that file is, and how it was."""
 
     path: str
+    size_and_time: tuple[int, ...]
 
-    def __new__(cls, name: str, path: str = "") -> "NameOfFile":
+    def __new__(cls, name: str, path: str = "", *size_and_time: int) -> "NameOfFile":
         text = super().__new__(cls, name)
-        text.path = path
+        text.path, text.size_and_time = path, size_and_time
         return text
 
 
 def file_named(name: str) -> Path:
-    """Where the file of a probe with this name is, if it has one."""
-    return Path(name.path if isinstance(name, NameOfFile) else name)
+    """Where the file of a probe is. It has none if that has changed since it was read."""
+    if not isinstance(name, NameOfFile):
+        return Path(name)
+    return Path(name.path + "#earlier" * (size_and_time(name.path) != name.size_and_time))
+
+
+def size_and_time(path: PathLike) -> tuple[int, int]:
+    """What tells that a file has changed; zeros if it cannot be reached."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return 0, 0
+    return status.st_size, status.st_mtime_ns
 
 
 def is_address(source: object) -> bool:
-    return isinstance(source, str) and bool(re.match(r"[a-z][a-z0-9+]+://", source, re.IGNORECASE))
+    return isinstance(source, str) and "://" in source and bool(_ADDRESS.match(source))
 
 
 def without_password(text: str) -> str:
     """An address as it may be shown. Any other text stays as it is."""
-    return _PASSWORD.sub(r"\1\2***", text) if is_address(text) else text
+    if not (start := _ADDRESS.match(text)):
+        return text
+    rest = text[start.end() :]
+    spans = (found.span(1) for pattern in _SECRETS for found in pattern.finditer(rest))
+    hidden = {at for span in spans for at in range(*span)}
+    marked = "".join("\0" if at in hidden else sign for at, sign in enumerate(rest))
+    return start[0] + re.sub("\0+", "***", marked)
 
 
 class StartingFolder:

@@ -1,7 +1,7 @@
 """Spread work over threads, or over a cluster, and take the results in order.
 
-Kernels, BLAS and the networks release the GIL, so threads run side by side. Nothing here outlasts a
-call, so a program that imports srcli keeps its own settings.
+Kernels, BLAS and the networks release the GIL, so threads run side by side. A program that imports
+srcli keeps its own settings.
 """
 
 import os

@@ -20,12 +20,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, **NUMBA_OPTIONS}
 
 
-def kernel(function: Function) -> Function:
+def jitted(function: Function) -> Function:
     """Compile `function`. It releases the GIL, so threads can run it side by side."""
     return _compiled(function)
 
 
-def inner_kernel(function: Function) -> Function:
+def jitted_inner(function: Function) -> Function:
     """A kernel that makes no arrays, and so need not count references to them.
 
     The counts are atomic, and would add over a tenth to the time of a solver's many small calls.

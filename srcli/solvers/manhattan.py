@@ -3,10 +3,10 @@
 import numpy as np
 
 from srcli.arrays import Floats
-from srcli.solvers.compiled import kernel
+from srcli.solvers.compiled import jitted
 
 
-@kernel
+@jitted
 def manhattan_distances(probes: Floats, atoms: Floats) -> Floats:
     distances = np.empty((len(probes), len(atoms)), np.float32)
     for atom in range(len(atoms)):

@@ -7,7 +7,7 @@ Most pixels end up in e, far too many atoms for an active-set method. Douglas-Ra
 import numpy as np
 
 from srcli.arrays import Floats
-from srcli.solvers.compiled import kernel
+from srcli.solvers.compiled import jitted
 from srcli.solvers.problem import Solution, relative_gap
 
 TOLERANCE = 0.005
@@ -94,7 +94,7 @@ def shrink(values: Floats, amount: float) -> Floats:
     return values - np.clip(values, -amount, amount)
 
 
-@kernel
+@jitted
 def _relax(values: Floats, moves: Floats, step: float, reflected: Floats) -> None:
     """Take a round's step, and reflect the result in its soft thresholding for the next."""
     limit, relaxation = np.float32(step), np.float32(_RELAXATION)

@@ -8,7 +8,7 @@ import numpy as np
 
 from srcli.arrays import Flags, Floats, Ints, row_norms
 from srcli.solvers.active_set import Products, improve_codes
-from srcli.solvers.compiled import kernel
+from srcli.solvers.compiled import jitted
 from srcli.solvers.problem import Problem, Progress, optimality_gap
 
 _MOST_ROUNDS = 100
@@ -98,7 +98,7 @@ def _choose(code: Floats, offers: Floats) -> Ints:
     return allowed[np.argpartition(offers[allowed], -count)[-count:]]
 
 
-@kernel
+@jitted
 def _scaled_rows(atoms: Floats, chosen: Ints, scale: Floats, signal: Floats) -> Floats:
     rows = np.empty((len(chosen) + 1, len(signal)), signal.dtype)
     for row, atom in enumerate(chosen):

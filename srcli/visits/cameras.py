@@ -5,15 +5,17 @@ Nothing else in srcli opens an address.
 
 import math
 import os
+import re
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +24,7 @@ from PIL import Image
 from srcli import reporting
 from srcli.errors import SrcliError, UnreadableError
 from srcli.io import formats, video
-from srcli.io.files import File, as_sources, without_password
+from srcli.io.files import File, as_sources
 from srcli.io.images import blaming
 from srcli.io.options import ReadOptions
 from srcli.io.photographs import Shot, frames_of, shots_in
@@ -81,23 +83,30 @@ def frames_of_file(file: File, rate: float) -> Frames:
             yield _of_shot(shot, 0 if isinstance(shot, Unread) else np.nan_to_num(shot.time))
 
 
-def frames_at(address: str, rate: float) -> Frames:
-    parts = urlsplit(address)
-    if parts.username and parts.password is None and (secret := os.environ.get(PASSWORD_VARIABLE)):
-        user, _, host = parts.netloc.rpartition("@")
-        address = address.replace(parts.netloc, f"{user}:{quote(secret, safe='')}@{host}", 1)
+def frames_at(address: str, name: str, rate: float) -> Frames:
+    """The `name` is what messages call it."""
+    if secret := os.environ.get(PASSWORD_VARIABLE):
+        # It is for an address that has a user, and no password of its own.
+        address = re.sub(r"^(\w+://[^/:]+)@", rf"\1:{quote(secret, safe='')}@", address)
     opening = partial(
         video.container_of, address, options=_STREAM_OPTIONS, timeout=_SECONDS_OF_SILENCE
     )
-    return _Live(without_password(parts.geturl()), opening, rate).frames()
+    return _Live(name, opening, rate).frames()
 
 
 def given_frames(pictures: Iterable[Any], reading: ReadOptions) -> Frames:
     """Pictures that follow each other at the `rate`, or pairs of a second and a picture."""
+    last = -math.inf
     for number, item in enumerate(pictures):
         second, picture = item if isinstance(item, tuple) else (number / reading.rate, item)
+        if isinstance(second, bool) or not (isinstance(second, Real) and last <= float(second)):
+            raise SrcliError(
+                f"frame {number + 1} has the time {second!r}", "give seconds that rise"
+            )
+        last = float(second)
+        picture = picture.to_image() if hasattr(picture, "to_image") else picture  # As PyAV's have.
         for shot in shots_in(probe_parts(as_sources([picture]), reading)):
-            yield _of_shot(shot, second)
+            yield _of_shot(shot, last)
 
 
 def _of_shot(shot: Shot | Unread, second: float) -> Frame:
@@ -173,7 +182,7 @@ class _Live:
         try:
             with self._opening() as container:
                 # A server may also give a plain file, which has an end, and can wait.
-                live = not container.duration
+                live = not (container.duration or (container.size or 0) > 0)
                 timed = self._timed(container) if live else video.timed_frames(container)
                 for frame in _decoded(timed, container, self._rate):
                     self._put(frame._replace(clock=time.time()) if live else frame, wait=not live)
@@ -185,7 +194,9 @@ class _Live:
             return "it has no pictures"
         except Exception as error:
             # FFmpeg's whole message would repeat the address, with its password.
-            return str(getattr(error, "strerror", None) or type(error).__name__).lower()
+            cause = str(getattr(error, "strerror", None) or type(error).__name__).lower()
+            # PyAV's time limit asks it to exit.
+            return "no answer" if type(error).__name__ == "ExitError" else cause
         if not live:
             raise EOFError
         return "it ended"
@@ -203,10 +214,11 @@ class _Live:
 
     def _put(self, item: Frame | BaseException | None, wait: bool) -> None:
         with self._changed:
-            while len(self._waiting) >= self._most and not self._stopped.is_set():
-                if wait:
-                    self._changed.wait(1)
-                else:
-                    self._waiting.popleft()
+            while wait and len(self._waiting) >= self._most and not self._stopped.is_set():
+                self._changed.wait(1)
+            # A break must stay, or one visit would run on into the next.
+            frames = [at for at, each in enumerate(self._waiting) if each is not None]
+            if len(frames) >= self._most:
+                del self._waiting[frames[0]]
             self._waiting.append(item)
             self._changed.notify()

@@ -177,10 +177,12 @@ class Tracker:
     def _is_lapse(self, track: Track) -> bool:
         """Whether it is only a blurred, turned or hidden moment of a better track in its place."""
         best = track.views[0]
-        return self._is_short(track) and any(
-            (other.views[0].merit, other.frames) > (best.merit, track.frames)
-            if not best.is_clear
-            else other.frames > track.frames
-            and track.embedding @ other.embedding > _SOMEONE_ELSE * self._threshold
-            for other in track.neighbours
-        )
+
+        def explains(other: Track) -> bool:
+            alike = track.embedding @ other.embedding > _SOMEONE_ELSE * self._threshold
+            if best.is_clear:
+                return bool(alike and other.views[0].is_clear and other.frames > track.frames)
+            around = other.first.time < track.first.time and track.end < other.end
+            return bool(around or (alike and other.views[0].merit > best.merit))
+
+        return self._is_short(track) and any(map(explains, track.neighbours))

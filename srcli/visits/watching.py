@@ -107,7 +107,7 @@ def _visit(track: Track, name: str) -> Visit:
         embedding=track.embedding[None],
         box=best.box[None],
         time=np.array([best.time]),
-        prominence=np.array([best.face.size**2]),
+        prominence=np.array([best.promise]),
         sequel=np.zeros(1, bool),
     )
     fields: dict[str, Any] = {

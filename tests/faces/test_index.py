@@ -174,3 +174,23 @@ def test_the_manuals_recipes_run():
     )
     assert (result.returncode, '"label": "cy"' in result.stdout) == (0, True)
     assert (os.listdir("found/ada"), os.listdir("new")) == (["both.png"], ["group-1"])
+
+
+def test_a_file_that_has_changed_is_not_copied_under_its_old_name(cli, index):
+    portrait(8, 1).resize((190, 190)).save("photos/trip/0.png")
+    cli("identify", "people.h5", index, "--into", "found")
+    stranger = Path("photos/trip/0.png").read_bytes()
+    assert stranger not in [path.read_bytes() for path in Path("found").glob("*/*")]
+
+
+def test_a_link_to_a_drive_that_is_away_erases_nothing(cli):
+    os.rename("photos/trip", "drive")
+    os.symlink("../drive", "photos/trip")
+    srcli.index("photos.h5", "photos", faces=True)
+    os.rename("drive", "away")
+    assert "leads nowhere" in cli("index", "photos.h5", "photos").stderr
+
+
+def test_a_mistyped_file_is_told_of_and_not_kept(index):
+    done = srcli.index(index, "typo.jpg")
+    assert (list(done.errors), done.files) == (["typo.jpg"], 7)

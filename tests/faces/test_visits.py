@@ -165,3 +165,17 @@ def test_no_list_and_no_playlist_leads_to_an_address(cli, camera, monkeypatch):
     assert not camera.asked
     assert cli("identify", "people.h5", address, "--visits").status == 2
     assert set(camera.asked) == {"/live.m3u8"}
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "http://me@corp.example:SECRET@127.0.0.1:9/s",
+        "http://u:a[SECRET]b@127.0.0.1:9/s",
+        " http://u:p@127.0.0.1:9/v?channel=1&pw=ab@SECRET",
+    ],
+)
+def test_no_form_of_password_is_shown(cli, address):
+    for command in ("identify", "people.h5", address), ("info", "people.h5", address):
+        result = cli(*command)
+        assert (result.status, "SECRET" in result.stdout + result.stderr) == (2, False)

@@ -121,3 +121,10 @@ def test_keypoints_part_things_that_differ_only_in_small_print():
 
 def test_crops_that_do_not_recognise_themselves_point_here(cli, draw_people):
     assert "--objects" in cli("enroll", "crops.h5", draw_people(*NAMES, each=3)).stderr
+
+
+def test_a_picture_in_colour_does_not_spoil_a_grey_gallery():
+    greys = [thing(kind)[..., 0] for kind in (0, 1)]
+    gallery = Gallery(objects=True)
+    gallery.enroll([*greys, thing(2)], labels=["a", "b", "c"])
+    assert [answer.label for answer in gallery.identify(greys)] == ["a", "b"]

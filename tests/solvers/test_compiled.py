@@ -9,20 +9,20 @@ import pytest
 CALLER = """
 from callee import factor
 from srcli import reporting
-from srcli.solvers.compiled import kernel
+from srcli.solvers.compiled import jitted
 
 reporting.notice = print
 
-@kernel
+@jitted
 def scaled(x):
     return factor() * x
 
 print(scaled(2))
 """
 CALLEE = """
-from srcli.solvers.compiled import kernel
+from srcli.solvers.compiled import jitted
 
-@kernel
+@jitted
 def factor():
     return {}
 """

@@ -24,8 +24,6 @@ Words = NDArray[np.uint64]
 
 _OUTLINE_CELLS = 9
 _SKETCH = 2048
-# The cosine of two details, for each unit by which more of their signs agree than differ.
-_COSINE_A_SIGN = 1.0
 
 
 class Views(NamedTuple):
@@ -168,7 +166,7 @@ class Index:
         signed = _bits(details.values != 0)
         _count_differing(_bits(details.values > 0), signed, self._signs, differing)
         counts = np.bitwise_count(signed).sum(axis=1, keepdims=True, dtype=np.float32)
-        cosines: Floats = (counts - 2 * differing) * (_COSINE_A_SIGN / np.maximum(counts, 1))
+        cosines: Floats = (counts - 2 * differing) / np.maximum(counts, 1)
         return cosines
 
     def best_by_class(self, cosines: Floats) -> Floats:

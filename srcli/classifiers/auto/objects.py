@@ -12,7 +12,7 @@ from typing import Self
 
 import numpy as np
 
-from srcli.arrays import Flags, Floats, Ints, evenly, unit_rows
+from srcli.arrays import Floats, evenly, unit_rows
 from srcli.calibration import FEWEST_IDENTITIES, Impostors, Prior, Priors, Refit
 from srcli.classifiers.auto.vectors import Coding, code_on_closest
 from srcli.classifiers.base import Classifier
@@ -54,17 +54,16 @@ class ObjectCoding(Classifier):
         self.keypoints_, self.order_ = gallery.keypoints, gallery.atom_order
         self.grey_ = bool(is_grey(gallery.palette).all())
         self.usual_spread_ = math.sqrt(1 - gallery.threshold**2)
-        self.dictionary_ = Dictionary.of(described(gallery, self.colour), gallery.classes)
+        rows = gallery.embedding, described(gallery)
+        # Without the colours, and with them.
+        self.dictionaries_ = [Dictionary.of(each, gallery.classes) for each in rows]
         return self
 
     def match(self, probes: Samples, top: int) -> Matches:
-        coding = self._code(probes, top)
-        votes = self._votes(probes, coding) if self.keypoints else 0
-        residuals = coding.residuals(_VOTE_WEIGHT * votes)
-        return coding.matches(residuals, self._scores(coding, residuals.argmin(axis=1)), top)
+        return Matches.concatenate([self._match(probes.one(at), top) for at in range(len(probes))])
 
     def explain(self, probe: Samples, match: Matches) -> Workings:
-        return self._code(probe, 1).workings(len(self.order_))
+        return self._code(probe, 1)[1].workings(len(self.order_))
 
     def impostors(self, gallery: Samples, refit: Refit) -> Impostors:
         """Too few identities give none, and the prior stands alone."""
@@ -75,41 +74,43 @@ class ObjectCoding(Classifier):
     def priors(self, dimension: int, impostors: Impostors) -> Priors:
         return [_PRIOR]
 
-    def _code(self, probes: Samples, top: int) -> Coding:
-        # The shades of a grey picture say nothing of colours, nor the other way round.
-        rows = described(probes, self.colour & (is_grey(probes.palette) == self.grey_))
-        return code_on_closest(self.dictionary_, unit_rows(rows), _CODED_CLASSES, top)
+    def _match(self, probe: Samples, top: int) -> Matches:
+        dictionary, coding = self._code(probe, top)
+        residuals = coding.residuals(_VOTE_WEIGHT * self._votes(probe, coding))
+        leader, [explained] = residuals.argmin(), coding.explained
+        share = min(explained[leader] / max(explained.sum(), 1e-9), _MOST_SHARE)
+        spread = self._spread(dictionary, coding.classes[0, leader])
+        level = math.log(spread / max(coding.cones[0, leader], 0.01)) + share + _OFFSET
+        return coding.matches(residuals, np.array([-math.expm1(-max(level, 0))]), top)
 
-    def _votes(self, probes: Samples, coding: Coding) -> Floats:
+    def _code(self, probe: Samples, top: int) -> tuple[Dictionary, Coding]:
+        # The shades of a grey picture say nothing of colours, nor the other way round.
+        in_colour = self.colour and is_grey(probe.palette)[0] == self.grey_
+        dictionary = self.dictionaries_[int(in_colour)]
+        row = unit_rows(described(probe) if in_colour else probe.embedding)
+        return dictionary, code_on_closest(dictionary, row, _CODED_CLASSES, top)
+
+    def _votes(self, probe: Samples, coding: Coding) -> Floats:
         votes, coded = np.zeros(coding.classes.shape), coding.atoms.shape[1]
-        for probe, leaders in enumerate(closest(coding.residuals()[:, :coded], _MATCHED_CLASSES)):
-            nearest = coding.atoms[probe, leaders, :_MATCHED_PICTURES]
+        if self.keypoints:
+            [leaders] = closest(coding.residuals()[:, :coded], _MATCHED_CLASSES)
+            nearest = coding.atoms[0, leaders, :_MATCHED_PICTURES]
             theirs = [self.keypoints_[self.order_[atoms[atoms >= 0]]] for atoms in nearest]
-            votes[probe, leaders] = keypoint_votes(probes.keypoints[probe], theirs)
+            votes[0, leaders] = keypoint_votes(probe.keypoints[0], theirs)
         return votes
 
-    def _scores(self, coding: Coding, leaders: Ints) -> Floats:
-        best = np.arange(len(leaders)), leaders
-        spreads = np.array([self._spread(label) for label in coding.classes[best].tolist()])
-        shares = coding.explained[best] / np.maximum(coding.explained.sum(axis=1), 1e-9)
-        shares = np.minimum(shares, _MOST_SHARE)
-        levels = np.log(spreads / np.maximum(coding.cones[best], 0.01)) + shares + _OFFSET
-        scores: Floats = -np.expm1(-np.maximum(levels, 0))
-        return scores
-
-    def _spread(self, label: int) -> float:
+    def _spread(self, dictionary: Dictionary, label: int) -> float:
         """The geometric mean of its pictures' distances to their nearest, and of the usual one."""
-        start, stop = self.dictionary_.bounds[label : label + 2]
+        start, stop = dictionary.bounds[label : label + 2]
         if stop - start == 1:
             return self.usual_spread_
-        rows, tried = self.dictionary_.atoms[start:stop], evenly(stop - start, _PICTURES_FOR_SPREAD)
+        rows, tried = dictionary.atoms[start:stop], evenly(stop - start, _PICTURES_FOR_SPREAD)
         # The highest cosine of each is with itself.
         cosines = np.partition(rows[tried] @ rows.T, -2, axis=1)[:, -2].clip(0, 1)
         multiples = (np.sqrt(1 - cosines**2) / self.usual_spread_).clip(*_SPREADS)
         return self.usual_spread_ * math.exp(np.log(multiples).sum() / (len(tried) + 1))
 
 
-def described(objects: Samples, with_colour: Flags | bool = True) -> Floats:
+def described(objects: Samples) -> Floats:
     """Each embedding, joined with its picture's colours."""
-    weights = np.reshape(_COLOUR_WEIGHT * with_colour, (-1, 1)).astype(np.float32)
-    return np.hstack([objects.embedding, weights * objects.palette])
+    return np.hstack([objects.embedding, _COLOUR_WEIGHT * objects.palette])
