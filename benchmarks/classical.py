@@ -74,6 +74,6 @@ def dictionaries(yale: Path) -> Iterator[Row]:
         )
         ours, _ = best_time(partial(model.fit, atoms, labels))
         with warnings.catch_warnings(action="ignore"):
-            theirs, _ = best_time(partial(peer.fit, atoms))
+            theirs, _ = best_time(partial(peer.fit, atoms.astype(np.float64)))
         work, check = f"Fitting `{model._method.name}`", f"{model.score(probes, truth):.1%} right"
         yield Row(work, "`DictionaryLearning`", ours, theirs, check=check)

@@ -29,7 +29,7 @@ def starting(yale: Path) -> Iterator[Row]:
         (
             "`identify`, one probe",
             srcli("identify", gallery, probe),
-            "typer, numpy, h5py, PIL.Image",
+            "typer, numpy, h5py, rich.console, PIL.Image",
         ),
     ):
         floor, _ = timed([sys.executable, "-c", f"import {libraries}"])

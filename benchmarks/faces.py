@@ -18,10 +18,11 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from PIL import Image, ImageDraw
 
-from benchmarks.timing import Row, run, script, srcli, timed
+from benchmarks.timing import Row, best_time, run, script, srcli, timed
 from srcli import Gallery
+from srcli.parallel import ordered_map
 from srcli.vision.detect import detect
-from srcli.vision.faces import TEMPLATE
+from srcli.vision.faces import TEMPLATE, aligned
 from srcli.vision.models import Models
 
 DAMAGE = "clean", "sunglasses", "mask", "picture", "noise"
@@ -84,6 +85,20 @@ def speed(data: Path) -> Iterator[Row]:
             )
             check = _same_faces(_lines(found), _lines(expected))
             yield Row(f"`identify --faces`, {work}", name, ours, theirs, check=check)
+            if folder == "small":
+                yield Row("The same", "Its floor, in a running process", ours, _floor(probes))
+
+
+def _floor(paths: list[Path]) -> float:
+    """Decoding, one detection at half size, and one embedding for each face that this finds."""
+    models = Models.find()
+
+    def least_work(path: Path) -> None:
+        image = Image.open(path).convert("RGB")
+        for face in detect(np.asarray(image.reduce(2)), models, 0.8):
+            models.embed([aligned(image, 2 * face.points)])
+
+    return best_time(lambda: list(ordered_map(least_work, paths)))[0]
 
 
 def _opencv(action: str, model: Path, folder: Path, least: str = _LENIENT) -> list:
