@@ -1,6 +1,6 @@
 """What the command line does to its own process, and the library never does to its host's.
 
-Each setting saves a tenth or more of some command: `python -m benchmarks process` shows it.
+`python -m benchmarks process` shows what each setting saves.
 """
 
 import gc

@@ -1,8 +1,9 @@
 """Galleries outlive the release that wrote them.
 
-The files in galleries/ must never be made again. The faces are the toy persons 1 to 3. Each
-version-3 file is an earlier one after an edit. version-2.h5 has the same pictures as version-1.h5,
-tinted and uncropped, and that came from:
+The files in galleries/ must never be made again. The faces are the toy persons 1 to 3. The
+objects are two toy things, and the index holds two of the sample probes. Each other version-3 file
+is an earlier one after an edit. version-2.h5 has the same pictures as version-1.h5, tinted and
+uncropped, and that came from:
 
     srcli enroll G sample_data/gallery/person0[1-6] --size 21x24 --crop 0.05,0,0.95,1 \
         --exclude 'light0[5-9].png' --exclude 'light1*'
@@ -69,6 +70,12 @@ def test_it_names_a_member_and_not_a_stranger(cli, frozen, probe):
 def test_its_features_serve(cli, frozen, probe, choice):
     result = cli("identify", frozen, probe, "--method", *choice.split(), "--no-reject", *JSON)
     assert (result.json[0]["label"], result.stderr) == ("person03", "")
+
+
+def test_an_index_is_searched_without_its_files(cli, frozen):
+    answers = cli("identify", frozen, KEPT / "version-3-index.h5", *JSON).json
+    found = {answer["probe"]: answer["label"] for answer in answers}
+    assert found == {"photos/person03-clean.png": "person03", "photos/stranger.png": None}
 
 
 def test_it_can_be_changed(cli, frozen, sample_data):
